@@ -1,0 +1,11 @@
+from . import covariance as covariance
+from . import fdml as fdml
+from . import spd as spd
+from .detection.detector import Detector as Detector
+from .detection.model import Model as Model
+from .detections import Detections as Detections
+from .detections import Frame as Frame
+from .errors import PasserbyError as PasserbyError
+from .evaluation import evaluate as evaluate
+from .training.adaptation import adapt as adapt
+from .training.from_labels import train as train

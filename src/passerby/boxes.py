@@ -1,0 +1,57 @@
+"""Arithmetic on (n, 4) arrays of left, top, right, bottom."""
+
+import numpy as np
+
+from passerby.arrays import Boxes, Floats
+
+
+def widths(boxes: Boxes) -> Floats:
+    return boxes[:, 2] - boxes[:, 0]
+
+
+def heights(boxes: Boxes) -> Floats:
+    return boxes[:, 3] - boxes[:, 1]
+
+
+def areas(boxes: Boxes) -> Floats:
+    return widths(boxes) * heights(boxes)
+
+
+def centres(boxes: Boxes) -> Floats:
+    return (boxes[:, :2] + boxes[:, 2:]) / 2
+
+
+def around(centre: Floats, height: Floats, aspect: float | Floats) -> Boxes:
+    """Boxes with the given (n, 2) centres, heights and width : height."""
+    half = np.stack([height * aspect, height], axis=1) / 2
+    return np.concatenate([centre - half, centre + half], axis=1)
+
+
+def with_aspect(boxes: Boxes, aspect: float) -> Boxes:
+    """The same centres and heights, at another width : height."""
+    return around(centres(boxes), heights(boxes), aspect)
+
+
+def from_xywh(xywh: Floats) -> Boxes:
+    return np.concatenate([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]], axis=1)
+
+
+def to_xywh(boxes: Boxes) -> Floats:
+    return np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1)
+
+
+def clipped(boxes: Boxes, width: float, height: float) -> Boxes:
+    return boxes.clip(0, np.array([width, height, width, height], boxes.dtype))
+
+
+def intersections(first: Boxes, second: Boxes) -> Floats:
+    """The (n, m) areas that the boxes share."""
+    near = np.maximum(first[:, None, :2], second[None, :, :2])
+    far = np.minimum(first[:, None, 2:], second[None, :, 2:])
+    return (far - near).clip(0).prod(axis=2)
+
+
+def iou(first: Boxes, second: Boxes) -> Floats:
+    """The (n, m) intersections over unions."""
+    shared = intersections(first, second)
+    return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-12)

@@ -1,0 +1,1 @@
+"""Vector values and compilation for the Numba kernels."""

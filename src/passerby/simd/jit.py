@@ -1,0 +1,32 @@
+"""How kernels are compiled: on first use, without the GIL, and cached on disk where that is possible."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from numba import njit
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A compiled function that Python calls."""
+    compiled = njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    # A read-only install with no home folder has nowhere to keep a cache, and compiles in each process.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A piece of a kernel. It may take and return lanes, and may not allocate or return a new array.
+
+    LLVM does the inlining, which compiles several times faster than Numba's own. Reference counting is
+    off, since its atomic operations would otherwise land in inner loops.
+    """
+    return njit(
+        function,
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )
