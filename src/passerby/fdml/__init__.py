@@ -1,0 +1,5 @@
+"""Fused discriminative metric learning (Li, Liu, Chen, Zhou and Wu, 2018)."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

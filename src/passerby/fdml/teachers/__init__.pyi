@@ -1,0 +1,1 @@
+from .channels import hog_luv as hog_luv
