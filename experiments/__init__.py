@@ -1,0 +1,1 @@
+"""The comparisons of both papers, rerun. `python -m experiments --help` says how."""
