@@ -1,0 +1,58 @@
+"""What the commands say to the user. All of it goes to standard error, so that results can be piped."""
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
+from rich.text import Text
+
+# File names are text, never markup, and a message stays on one line.
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def progress_bar() -> Progress:
+    """A Rich progress display with time left. It is silent unless standard error is a terminal."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+        disable=not console.is_terminal,
+    )
+
+
+def _labelled(label: str, style: str, message: str) -> None:
+    # A file's name may hold line breaks or escape codes.
+    printable = "".join(letter if letter.isprintable() else " " for letter in message)
+    console.print(Text.assemble((f"{label}: ", style), printable))
+
+
+def print_error(message: str) -> None:
+    _labelled("error", "bold red", message)
+
+
+def print_warning(message: str) -> None:
+    _labelled("warning", "yellow", message)
+
+
+def announce_compilation() -> None:
+    """Call before the first detection, which is slow once after installing."""
+    from passerby.detection.warmup import is_compiled
+
+    if not is_compiled():
+        console.print("Compiling for this processor. This takes about 20 s, on the first run only.")
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    """'1 image', '1,200 images'."""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -1,0 +1,214 @@
+"""One opened video file, or one connection to a camera, through PyAV."""
+
+import logging
+import math
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from passerby.arrays import Pixels
+from passerby.errors import PasserbyError
+from passerby.io.addresses import Source, escaped, is_stream, is_webcam, public_name
+from passerby.io.images import as_rgb, check_size
+from passerby.io.levels import SlowStretch
+
+log = logging.getLogger(__name__)
+
+TIMEOUT = 10.0  # seconds of silence after which a camera counts as lost
+_STREAM_OPTIONS = {
+    "rtsp_transport": "tcp",  # UDP loses packets, and so smears the picture, on any busy network
+    "allowed_media_types": "video",
+    "fpsprobesize": "0",
+    "tls_verify": "1",
+}
+_UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe")  # FFmpeg makes up 25 frames a second for these
+_TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg will draw a text file as a video
+_PARALLEL_PIXELS = 1280 * 720  # up to here one decoding thread outruns detection
+_SQUARE_ENOUGH = 1.25
+
+
+def _open(source: Source) -> av.container.InputContainer:
+    if is_stream(source):
+        return av.open(
+            escaped(str(source)), options=_STREAM_OPTIONS, timeout=TIMEOUT, metadata_errors="replace"
+        )
+    if not is_webcam(source):
+        # Absolute, or FFmpeg would take the start of "12:30.mp4" for a protocol.
+        return av.open(str(Path(str(source)).absolute()), metadata_errors="replace")
+    if sys.platform == "darwin":
+        return av.open(f"{source}:none", format="avfoundation", options={"framerate": "30"})
+    if sys.platform == "win32":
+        return av.open(str(source), format="vfwcap")
+    return av.open(f"/dev/video{source}" if isinstance(source, int) else os.fspath(source), format="v4l2")
+
+
+def _why_unopened(source: Source, error: av.FFmpegError) -> str:
+    if isinstance(error, av.ExitError):
+        return f"no answer in {TIMEOUT:.0f} s"
+    if is_stream(source) or is_webcam(source) or not Path(str(source)).is_file():
+        return str(error.strerror)
+    if isinstance(error, PermissionError):
+        return str(error.strerror)
+    return (
+        "not a video, or one that is cut short" if Path(str(source)).stat().st_size else "the file is empty"
+    )
+
+
+class Decoder:
+    """The first video stream of a source. A context manager."""
+
+    def __init__(self, source: Source) -> None:
+        self.name = public_name(source)
+        try:
+            self._container = container = _open(source)
+        except av.FFmpegError as error:
+            reason = _why_unopened(source, error)
+        else:
+            reason = self._choose_stream()
+        # Raised out here because PyAV's own error, which would be chained to it, quotes the password.
+        if reason:
+            raise PasserbyError(f"{self.name}: {reason}")
+        self.format = container.format.name
+        download = container.duration is not None or (container.size > 0 and self.format != "hls")
+        self.live = is_webcam(source) or (is_stream(source) and not download)
+        self.untimed = self.live and self.format in _UNTIMED_FORMATS
+        self.interval = 1 / float(self._stream.average_rate or self._stream.guessed_rate or 25)
+        codec = self._stream.codec_context
+        if self.live or codec.width * codec.height <= _PARALLEL_PIXELS:
+            codec.thread_count = 1  # besides, each decoding thread delays a live picture by a frame
+        else:
+            codec.thread_type = "AUTO"
+
+    def _choose_stream(self) -> str | None:
+        """Pick the stream, or close the source and say what is wrong with it."""
+        cover = av.stream.Disposition.attached_pic
+        streams = [stream for stream in self._container.streams.video if not stream.disposition & cover]
+        try:
+            if not streams or self._container.format.name in _TEXT_FORMATS:
+                raise PasserbyError("holds no video")
+            self._stream = streams[0]
+            if self._stream.codec_context is None:
+                raise PasserbyError("FFmpeg has no decoder for this kind of video")
+            check_size(self._stream.codec_context.width, self._stream.codec_context.height)
+        except PasserbyError as error:
+            self._container.close()
+            return str(error)
+        return None
+
+    def __enter__(self) -> "Decoder":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._container.close()
+
+    @property
+    def pixel_aspect(self) -> float:
+        return float(self._stream.sample_aspect_ratio or 1)
+
+    @property
+    def length(self) -> int | None:
+        """About how many frames there are."""
+        seconds = (self._container.duration or 0) / av.time_base
+        return self._stream.frames or round(seconds / self.interval) or None
+
+    def _promised_end(self) -> float:
+        """When the header says that the pictures end, in seconds. The sound may go on longer."""
+        stream, tick = self._stream, float(self._stream.time_base or 0)
+        if self.format == "avi":
+            return stream.frames * tick
+        if self.format.startswith("mov"):
+            return (stream.duration or 0) * tick
+        if self.format.startswith("matroska") and len(self._container.streams) == 1:
+            return (self._container.duration or 0) / av.time_base
+        if self.format.startswith("matroska") and "DURATION" in stream.metadata:
+            hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+            return 3600 * hours + 60 * minutes + seconds
+        return 0
+
+    def pictures(self) -> Iterator[tuple[int, float, av.VideoFrame]]:
+        """Each picture with its number, from 1, and its time, from 0.
+
+        Damaged packets are passed over. A recording that breaks off raises after its last good picture.
+        """
+        number = last_good = damaged = 0
+        time, reached, offset, broken = -self.interval, 0.0, None, False
+        for packet in self._packets():
+            if packet is None:
+                broken = True
+                continue
+            if packet.size:
+                stamp = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
+                reached, broken = max(reached, float(stamp * packet.time_base)), packet.is_corrupt
+            try:
+                pictures = self._stream.decode(packet)
+            except av.FFmpegError:
+                number, damaged, broken = number + 1, damaged + 1, True
+                continue
+            for picture in pictures:
+                # Raw streams have no stamps, and those of joined recordings start again: carry on evenly.
+                stamp = time + self.interval if picture.time is None else picture.time
+                if picture.time is None:
+                    offset = 0.0
+                elif offset is None or stamp + offset <= time:
+                    offset = time + self.interval - stamp
+                last_good = number = number + 1
+                time = stamp + offset
+                yield number, round(time, 6), picture
+        if self.live:
+            return
+        if not last_good:
+            raise PasserbyError(f"{self.name}: holds no frame that can be decoded")
+        if broken or reached < self._promised_end() - 2.5 * self.interval:
+            raise PasserbyError(f"{self.name}: damaged or cut short after frame {last_good}")
+        if damaged:
+            log.warning("%s: passed over damaged frames (%d)", self.name, damaged)
+
+    def _packets(self) -> Iterator[av.Packet | None]:
+        """The packets, then an empty one that drains the codec. None marks a failure to read on."""
+        try:
+            yield from self._container.demux(self._stream)
+        except (av.FFmpegError, IndexError):  # PyAV's IndexError: damage has made up a new stream
+            yield None
+            drain = av.Packet()
+            drain.time_base = self._stream.time_base
+            yield drain
+
+
+class Converter:
+    """Decoded pictures of one source to upright RGB, as a player would show them."""
+
+    def __init__(self, pixel_aspect: float = 1) -> None:
+        self._reformatter = VideoReformatter()  # kept, since setting one up costs more than using it
+        self._stretch = SlowStretch()
+        self._turn: tuple[bool, int, int] | None = None
+        # Recorders that store half the columns ("1080N") make people too thin to recognise.
+        self._widening = pixel_aspect if abs(math.log(pixel_aspect)) > math.log(_SQUARE_ENOUGH) else 1
+
+    def __call__(self, picture: av.VideoFrame, time: float) -> Pixels:
+        components = picture.format.components
+        width = round(picture.width * self._widening)
+        if len(components) == 1 and components[0].bits > 8:  # a thermal camera's counts
+            counts = self._reformatter.reformat(picture, width, format="gray16le", threads=1).to_ndarray()
+            pixels = self._stretch(counts, time)
+        else:
+            pixels = self._reformatter.reformat(picture, width, format="rgb24", threads=1).to_ndarray()
+        self._turn = self._turn or _display_turn(picture)
+        transpose, down, across = self._turn
+        return as_rgb((pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across])
+
+
+def _display_turn(picture: av.VideoFrame) -> tuple[bool, int, int]:
+    """Whether to swap rows and columns, and then the step, 1 or -1, along each."""
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return False, 1, 1
+    # The matrix sends (x, y) to (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    transpose = abs(b) > abs(a)
+    down, across = (b, c) if transpose else (d, a)
+    return transpose, -1 if down < 0 else 1, -1 if across < 0 else 1

@@ -1,0 +1,51 @@
+"""Finding files, and writing them safely."""
+
+import os
+import uuid
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from passerby.errors import PasserbyError
+
+StrPath = str | os.PathLike[str]
+
+# What Windows, macOS archives and network drives leave among users' files, without a leading dot.
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+
+
+@contextmanager
+def atomic_write(path: StrPath) -> Iterator[Path]:
+    """A temporary path with the same extension, which becomes `path` only if the block succeeds."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(temporary)):
+            error.filename, error.filename2 = str(path), None
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def list_files(folder: StrPath, suffixes: Collection[str], *, unless: str | None = None) -> list[Path]:
+    """The files in and below a folder whose extension, in any case, is among `suffixes`, sorted by path.
+
+    Hidden files and folders are left out, and so are subfolders that hold a file named `unless`.
+    """
+
+    def refuse(error: OSError) -> None:
+        raise PasserbyError(f"{error.filename}: {error.strerror}")
+
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        if unless in names and parent != os.fspath(folder):
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if name[0] != "." and name not in _SYSTEM_FOLDERS]
+        paths = (Path(parent, name) for name in names if name[0] != ".")
+        found += [path for path in paths if path.suffix.lower() in suffixes]
+    return sorted(found, key=lambda path: path.parts)

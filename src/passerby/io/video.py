@@ -1,0 +1,96 @@
+"""Frames from video files, network streams and webcams."""
+
+import logging
+import threading
+from collections.abc import Generator
+from datetime import datetime
+from functools import partial
+from time import monotonic
+
+from passerby.detections import Frame
+from passerby.errors import PasserbyError
+from passerby.io.addresses import Source, as_source
+from passerby.io.decoding import Converter, Decoder
+from passerby.io.prefetch import prefetched
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY, LONGEST_RETRY = 0.5, 30.0  # seconds
+_FRAMES_AHEAD = 4
+
+Frames = Generator[Frame, None, None]
+
+
+def read_frames(source: Source, *, every: int = 1) -> Frames:
+    """Frames 1, 1 + every, ... of a file, a stream's address or a webcam's number, decoded in a thread.
+
+    A live source never ends. It reconnects when lost, and gives only its newest frame to a slow consumer.
+    A recording that is cut short raises `PasserbyError` after its last good frame.
+    """
+    if every < 1:
+        raise PasserbyError(f"every must be 1 or more, not {every}")
+    produce = partial(_frames, as_source(source), every)
+    return prefetched(produce, _FRAMES_AHEAD, perishable=lambda frame: frame.clock is not None)
+
+
+def count_frames(source: Source) -> int | None:
+    """About how many frames a recording has, from its header."""
+    with Decoder(source) as decoder:
+        return decoder.length
+
+
+def _frames(source: Source, every: int, stop: threading.Event) -> Frames:
+    # A first connection that fails is more likely a wrong address than an outage, so it is not retried.
+    with Decoder(source) as decoder:
+        if not decoder.live:
+            convert = Converter(decoder.pixel_aspect)
+            for number, time, picture in decoder.pictures():
+                if stop.is_set():
+                    return
+                if (number - 1) % every == 0:
+                    yield Frame(number, time, convert(picture, time))
+            return
+        camera = _Camera(every, stop)
+        yield from camera.frames(decoder)
+
+    delay = FIRST_RETRY
+    while not stop.is_set():
+        log.warning("%s: no picture; connecting again in %g s", decoder.name, delay)
+        if stop.wait(delay):
+            return
+        seen = camera.number
+        try:
+            decoder = Decoder(source)
+        except PasserbyError as error:
+            log.info("%s", error)
+        else:
+            with decoder:
+                yield from camera.frames(decoder)
+        delay = FIRST_RETRY if camera.number > seen else min(2 * delay, LONGEST_RETRY)
+
+
+class _Camera:
+    """Numbers and times that run on from one connection to the next."""
+
+    def __init__(self, every: int, stop: threading.Event) -> None:
+        self._every, self._stop = every, stop
+        self._started: float | None = None
+        self._time = 0.0
+        self.number = 0
+
+    def frames(self, decoder: Decoder) -> Frames:
+        convert, offset = Converter(decoder.pixel_aspect), None
+        for _, stamp, picture in decoder.pictures():
+            now = monotonic()
+            self._started = self._started or now
+            elapsed = now - self._started
+            if offset is None:
+                offset = max(elapsed, self._time + decoder.interval) if self.number else 0.0
+            self._time = elapsed if decoder.untimed else offset + stamp
+            self.number += 1
+            # HLS arrives seconds at a time. Played at its own pace, the frames are not dropped as stale.
+            if self._stop.wait(min(self._time - elapsed, 1) if decoder.format == "hls" else 0):
+                return
+            if (self.number - 1) % self._every == 0:
+                time = round(self._time, 6)
+                yield Frame(self.number, time, convert(picture, time), clock=datetime.now().astimezone())
