@@ -1,0 +1,203 @@
+"""`evaluate`, and the figures that it returns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from passerby.arrays import Boxes, Floats, Integers
+from passerby.detections import Detections
+from passerby.errors import PasserbyError
+from passerby.evaluation.curves import MissRateCurve, OperatingPoint
+from passerby.evaluation.matching import Matches, match
+from passerby.evaluation.precision import PrecisionCurves, precision_curves
+from passerby.evaluation.tables import Found, Truth
+from passerby.io.labels.labelled import Labels
+from passerby.io.labels.recognise import read_labels
+from passerby.io.labels.results import results_for
+
+HEIGHT_EDGES = (0, 20, 30, 50, 80, 160, math.inf)
+
+
+@dataclass(frozen=True)
+class HeightBand:
+    """The figures for people from `min_height` up to, but not including, `max_height`."""
+
+    min_height: float
+    max_height: float
+    people: int
+    lamr: float
+    found: float
+    """The share found at the suggested threshold."""
+
+    @property
+    def title(self) -> str:
+        if self.max_height == math.inf:
+            return f"{self.min_height:g} px and up"
+        return (
+            f"{self.min_height:g}-{self.max_height:g} px"
+            if self.min_height
+            else f"under {self.max_height:g} px"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """How well one detector did on one labelled set. Rates are fractions; each is computed on first use."""
+
+    labels: Labels
+    truth: Truth = field(repr=False)
+    found: Found = field(repr=False)
+    iou: float
+    min_height: float
+    max_height: float
+    unlisted: int = 0
+    """Detections left out because the labels do not list their image."""
+
+    @cached_property
+    def matches(self) -> Matches:
+        return match(self.truth, self.found, self.iou, self.min_height, self.max_height)
+
+    @cached_property
+    def curve(self) -> MissRateCurve:
+        return MissRateCurve.of(self.found, self.matches)
+
+    @cached_property
+    def precision(self) -> PrecisionCurves:
+        ids = [(isinstance(image.id, str), image.id) for image in self.labels.images]
+        rank = np.argsort(sorted(range(len(ids)), key=ids.__getitem__))
+        return precision_curves(self.truth, self.found, rank, self.iou, self.min_height, self.max_height)
+
+    @property
+    def people(self) -> int:
+        return self.curve.people
+
+    @property
+    def lamr(self) -> float:
+        """The log-average miss rate."""
+        return self.curve.log_average
+
+    @property
+    def average_precision(self) -> float:
+        """COCO's average precision at `iou`."""
+        return float(self.precision.at_iou.mean())
+
+    @property
+    def coco_average_precision(self) -> float:
+        """The same, averaged over overlaps from 0.5 to 0.95."""
+        return float(self.precision.at_coco_overlaps.mean())
+
+    @cached_property
+    def suggested(self) -> OperatingPoint:
+        """The threshold with the best F1, and its rates. It is infinite if no detection is a person."""
+        return self.curve.best()
+
+    @cached_property
+    def label_confidence(self) -> Floats:
+        """For each labelled box, the confidence with which it was found, or minus infinity."""
+        return np.r_[self.found.confidence, -np.inf][self.matches.finder]
+
+    @cached_property
+    def by_height(self) -> list[HeightBand]:
+        """The bands that hold people. Each is scored as a height range of its own."""
+        bands = []
+        for edge, next_edge in pairwise(HEIGHT_EDGES):
+            low, high = max(edge, self.min_height), min(math.nextafter(next_edge, 0), self.max_height)
+            if (wanted := self.truth.wanted(low, high)).any():
+                curve = MissRateCurve.of(self.found, match(self.truth, self.found, self.iou, low, high))
+                found = float((self.label_confidence[wanted] >= self.suggested.threshold).mean())
+                bands.append(
+                    HeightBand(low, min(next_edge, self.max_height), curve.people, curve.log_average, found)
+                )
+        return bands
+
+    def figures(self) -> dict[str, Any]:
+        """Everything but the curves, ready for JSON: an infinite value is None."""
+        return _finite(
+            {
+                "lamr": self.lamr,
+                "miss_at_0.1": self.curve.at_rate(0.1).miss_rate,
+                "miss_at_1": self.curve.at_rate(1).miss_rate,
+                "average_precision": self.average_precision,
+                "coco_average_precision": self.coco_average_precision,
+                "suggested": _finite(asdict(self.suggested)),
+                "by_height": [_finite(asdict(band)) for band in self.by_height],
+                "images": self.truth.images,
+                "people": self.people,
+                "detections": len(self.found.confidence),
+                "unlisted_detections": self.unlisted,
+                "iou": self.iou,
+                "min_height": self.min_height,
+                "max_height": self.max_height,
+            }
+        )
+
+
+def _finite(figures: dict[str, Any]) -> dict[str, Any]:
+    return {name: None if value == math.inf else value for name, value in figures.items()}
+
+
+def evaluate(
+    labels: str | PathLike[str] | Labels,
+    results: str | PathLike[str] | Mapping[Any, Detections],
+    *,
+    iou: float = 0.5,
+    min_height: float = 0,
+    max_height: float = math.inf,
+    category: int | None = None,
+) -> Evaluation:
+    """Score a results file, or detections by image id, against labels.
+
+    A detection finds a person whom it overlaps by `iou`. People outside the height range, in pixels, are
+    neither required nor held against the detector. `category` says which COCO category of a results file
+    means people, where the labels leave that in doubt.
+    """
+    if not isinstance(labels, Labels):
+        labels = read_labels(labels, verbatim=True)
+    truth = scorable_truth(labels, iou, min_height, max_height)
+    if isinstance(results, Mapping):
+        image, xyxy, confidence = _flattened(labels, results)
+    else:
+        image, xyxy, confidence = results_for(labels, Path(results))
+    if not (np.isfinite(xyxy).all() and np.isfinite(confidence).all()):
+        raise PasserbyError("a detection has a box or a confidence that is NaN or infinite")
+    listed = image >= 0
+    found = Found.of(image[listed], xyxy[listed], confidence[listed], truth.images)
+    return Evaluation(labels, truth, found, iou, min_height, max_height, int((~listed).sum()))
+
+
+def scorable_truth(labels: Labels, iou: float, min_height: float, max_height: float) -> Truth:
+    """The labels' boxes, once it is certain that these settings leave something to score."""
+    if not 0 < iou <= 1:
+        raise PasserbyError(f"the overlap (iou) must be above 0 and at most 1, not {iou:g}")
+    if not 0 <= min_height <= max_height:
+        raise PasserbyError(f"heights from {min_height:g} to {max_height:g} px are not a range")
+    truth = Truth.of(labels.images)
+    if not truth.wanted(min_height, max_height).any():
+        heights = truth.xywh[~truth.is_region, 3]
+        theirs = (
+            f"; its people are {heights.min():.0f} to {heights.max():.0f} px tall" if len(heights) else ""
+        )
+        raise PasserbyError(f"{labels.source} has no people in this height range{theirs}")
+    return truth
+
+
+def _flattened(labels: Labels, results: Mapping[Any, Detections]) -> tuple[Integers, Boxes, Floats]:
+    index = {image.id: position for position, image in enumerate(labels.images)}
+    if results and index.keys().isdisjoint(results):
+        raise PasserbyError(
+            f"no result is for a labelled image: the results have ids such as {next(iter(results))!r}, "
+            f"and the labels {labels.images[0].id!r}"
+        )
+    everything = [Detections.empty(), *results.values()]
+    image = np.repeat([-1, *(index.get(key, -1) for key in results)], [len(found) for found in everything])
+    xyxy = np.concatenate([np.reshape(found.xyxy, (-1, 4)) for found in everything])
+    return image, xyxy, np.concatenate([found.confidence for found in everything])

@@ -1,0 +1,148 @@
+"""What every label format is read into."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from passerby.arrays import Boxes, Pixels
+from passerby.errors import PasserbyError
+
+ImageId = int | str
+Size = tuple[int, int]  # width, height
+
+
+def no_boxes() -> Boxes:
+    return np.empty((0, 4))
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class LabelledImage:
+    """One image, or one frame of a video, and what is marked in it."""
+
+    id: ImageId
+    """What results call it: COCO's id, or a video's frame number."""
+    name: str
+    """What the labels call it."""
+    path: Path | None = None
+    """The image file or the video; None if it was not found."""
+    people: Boxes = field(default_factory=no_boxes)
+    """(n, 4) left, top, right, bottom. A box may reach past the edge of the image."""
+    ignored: Boxes = field(default_factory=no_boxes)
+    """(m, 4) regions that are neither a person to find nor background."""
+    size: Size | None = None
+    """Width and height, if the labels or the image give them."""
+    sequence: str | None = None
+    """The video or numbered series that it belongs to."""
+    frame: int | None = None
+    """Its place in the sequence; from 1 in a video."""
+    in_video: bool = False
+    """Whether `path` is a video, of which this is frame `frame`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A set of labelled images."""
+
+    images: list[LabelledImage] = field(repr=False)
+    source: Path = Path()
+    """The file or folder that was read."""
+    format: str = ""
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    """How many boxes could not be used, by reason."""
+    cropped: bool = False
+    """Whether each image is a cut-out of one person, or a background, rather than a scene."""
+    categories: Mapping[int, bool] = field(default_factory=dict, repr=False)
+    """For COCO, whether each category id means people."""
+
+    @property
+    def people(self) -> int:
+        return sum(len(image.people) for image in self.images)
+
+    def subset(self, images: Iterable[LabelledImage]) -> Labels:
+        return replace(self, images=list(images))
+
+    def summary(self) -> str:
+        """One line on what was read and what was skipped."""
+        ignored = sum(len(image.ignored) for image in self.images)
+        line = (
+            f"{self.format}: {len(self.images):,} images, {self.people:,} people, {ignored:,} ignore regions"
+        )
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.items())
+        return f"{line}; boxes skipped: {reasons}" if reasons else line
+
+    def check_images(self) -> None:
+        """Refuse, before any long work, an image that is missing or not of the size that the labels state."""
+        from passerby.io.images import image_size
+
+        self._require_files(self.images)
+        for image in self.images:
+            if image.path and not image.in_video:
+                _require_size(image, image_size(image.path))
+
+    def pixels(self, images: Iterable[LabelledImage] | None = None) -> Iterator[Pixels]:
+        """The RGB pixels of `images` (default: all), in order. A video is decoded once if its frames ascend."""
+        chosen = self.images if images is None else list(images)
+        self._require_files(chosen)
+        return _decoded(chosen)
+
+    def _require_files(self, images: list[LabelledImage]) -> None:
+        if missing := [image.name for image in images if image.path is None]:
+            others = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
+            raise PasserbyError(
+                f"{self.source}: cannot find the image {missing[0]}{others}; "
+                "give the folder of images, or the video, with --images"
+            )
+
+
+def _require_size(image: LabelledImage, actual: Size) -> None:
+    if image.size is None or tuple(image.size) == tuple(actual):
+        return
+    turned = tuple(image.size) == tuple(actual[::-1])
+    cause = "they were drawn without its EXIF rotation" if turned else "it was resized, or is another picture"
+    raise PasserbyError(
+        f"{image.path} is {actual[0]}x{actual[1]} but its labels are for {image.size[0]}x{image.size[1]}: {cause}"
+    )
+
+
+def _decoded(images: list[LabelledImage]) -> Iterator[Pixels]:
+    from passerby.io.images import as_rgb
+
+    with closing(_VideoCursor()) as video:
+        for image in images:
+            assert image.path is not None
+            pixels = video.read(image.path, image.frame or 0) if image.in_video else as_rgb(image.path)
+            _require_size(image, (pixels.shape[1], pixels.shape[0]))
+            yield pixels
+
+
+class _VideoCursor:
+    """Frames by number. It decodes forwards and never seeks, since only counting gives exact numbers."""
+
+    def __init__(self) -> None:
+        self.path: Path | None = None
+        self.frames: Any = None
+        self.number = 0
+
+    def read(self, path: Path, number: int) -> Pixels:
+        from passerby.io.video import read_frames
+
+        if path != self.path or number <= self.number:
+            self.close()
+            self.path, self.frames, self.number = path, read_frames(path), 0
+        for frame in self.frames:
+            self.number = frame.number
+            if frame.number == number:
+                return frame.image
+        raise PasserbyError(
+            f"{path} has no frame {number}, which is labelled: it ends at frame {self.number}"
+        )
+
+    def close(self) -> None:
+        if self.frames is not None:
+            self.frames.close()

@@ -1,0 +1,122 @@
+"""Finding the image or video that a label belongs to, after the files have moved between machines."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from passerby.errors import PasserbyError
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".heic", ".pgm", ".ppm")
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".ts", ".seq")
+# What the data sets call a folder of labels, and the folder of images that mirrors it.
+LABEL_FOLDERS = frozenset({"labels", "label", "annotations", "annotation", "label_2", "label_02", "gt"})
+IMAGE_FOLDERS = ("images", "JPEGImages", "PNGImages", "image_2", "image_02", "img1", "img", "data", "frames")
+
+
+def folded(name: str) -> str:
+    """A name without the differences that Windows and macOS do not notice."""
+    return unicodedata.normalize("NFC", name.replace("\\", "/")).casefold()
+
+
+def stem_of(name: str) -> str:
+    """A name without its image or video extension. Other dots belong to the name."""
+    return name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES + VIDEO_SUFFIXES) else name
+
+
+def files_under(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """The files with these extensions, at any depth and sorted, without hidden ones."""
+    found, visited = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith((".", "__MACOSX")) and os.path.realpath(Path(parent, name)) not in visited
+        ]
+        found += [Path(parent, name) for name in names if name.lower().endswith(suffixes) and name[0] != "."]
+    return sorted(found)
+
+
+class Locator:
+    """Looks names up in cached folder listings, so that 100,000 images cost a few system calls."""
+
+    def __init__(self, images: Path | None) -> None:
+        if images is not None and not images.exists():
+            raise PasserbyError(f"{images}: no such folder or video")
+        self.given = images
+        self._listings: dict[Path, dict[str, str]] = {}
+        self._places: dict[tuple[Path, str, str], list[Path]] = {}
+
+    def image(self, name: str, folder: Path, subset: str = "") -> Path | None:
+        """The image that a label file in `folder` calls `name`. Its case and extension may have changed."""
+        parent, _, file = name.replace("\\", "/").rpartition("/")
+        if (folder, parent, subset) not in self._places:
+            self._places[folder, parent, subset] = self._places_for(folder, parent, subset)
+        places = self._places[folder, parent, subset]
+        key = folded(file)
+        for spelling in (file, key, stem_of(key)):
+            for place in places:
+                if actual := self._listing(place).get(spelling):
+                    return place / actual
+        anywhere = self._everything_given.get(stem_of(key), [])
+        return anywhere[0] if len(anywhere) == 1 else None
+
+    def image_folders(self, folder: Path, subset: str = "") -> list[Path]:
+        """Where the images of the labels in `folder` may be, likeliest first."""
+        parts = Path(os.path.abspath(folder)).parts  # noqa: PTH100 - links must not be followed
+        depths = [depth for depth, part in enumerate(parts) if part.lower() in LABEL_FOLDERS][-1:]
+        if self.given is not None:
+            mirrored = [self.given.joinpath(*parts[depth + 1 :]) for depth in depths]
+            roots = [*mirrored, self.given / parts[-1], self.given]
+        else:
+            mirrored = [Path(*parts[:at], name, *parts[at + 1 :]) for at in depths for name in IMAGE_FOLDERS]
+            inside = [folder / name for name in IMAGE_FOLDERS]
+            beside = [Path(*parts[:-1], name) for name in IMAGE_FOLDERS]
+            roots = [folder, *mirrored, *inside, *beside, Path(*parts[:-1])]
+        roots = [root / subset for root in roots] + roots
+        return [root for root in dict.fromkeys(roots) if root.is_dir()]
+
+    def videos(self, *folders: Path) -> list[Path]:
+        """The video that the user gave, or else those in the first folder that has any."""
+        if self.given is not None and self.given.is_file():
+            return [self.given]
+        for folder in [self.given] if self.given else folders:
+            names = sorted(self._names(folder))
+            if videos := [folder / name for name in names if name.lower().endswith(VIDEO_SUFFIXES)]:
+                return videos
+        return []
+
+    def images_in(self, folder: Path) -> list[Path]:
+        return [folder / name for name in sorted(set(self._listing(folder).values()))]
+
+    def _places_for(self, folder: Path, parent: str, subset: str) -> list[Path]:
+        # A path from another machine is right only in its tail, so try ever shorter tails.
+        steps = [step for step in parent.split("/") if step]
+        roots = self.image_folders(folder, subset)
+        places = [Path(parent)] if self.given is None and Path(parent).is_absolute() else []
+        places += [root.joinpath(*steps[start:]) for start in range(len(steps) + 1) for root in roots]
+        return [place for place in dict.fromkeys(places) if self._listing(place)]
+
+    def _listing(self, folder: Path) -> dict[str, str]:
+        """The images in a folder, each under its own name, its folded name and its folded stem."""
+        if folder not in self._listings:
+            names = [name for name in sorted(self._names(folder)) if name.lower().endswith(IMAGE_SUFFIXES)]
+            loose = {key: name for name in names for key in (stem_of(folded(name)), folded(name))}
+            self._listings[folder] = loose | {name: name for name in names}
+        return self._listings[folder]
+
+    @staticmethod
+    def _names(folder: Path) -> list[str]:
+        try:
+            return [name for name in os.listdir(folder) if name[0] != "."]  # noqa: PTH208 - names are enough
+        except (OSError, ValueError):
+            return []
+
+    @cached_property
+    def _everything_given(self) -> dict[str, list[Path]]:
+        by_stem = defaultdict(list)
+        for path in files_under(self.given, IMAGE_SUFFIXES) if self.given else []:
+            by_stem[stem_of(folded(path.name))].append(path)
+        return by_stem
