@@ -1,0 +1,73 @@
+"""Pictures with the people marked."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from passerby.arrays import Flags, Pixels
+from passerby.detections import Detections
+from passerby.io.files import StrPath, atomic_write
+
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
+
+_LEAST_SIDE = 720  # a smaller picture is enlarged, so that a 10 px person can be made out
+_MOST_ENLARGEMENT = 8
+_INK = "#10151c"
+# Light enough for dark text, and unlike grass, road and sky. The first is for people without an id.
+_COLOURS = ("#ffd60a", "#4cf0ff", "#ff7ad9", "#7dff6b", "#ff9f45", "#b9a3ff", "#ff8080", "#f4f4f4")
+
+
+def annotated(pixels: Pixels, detections: Detections, *, zone: Flags | None = None) -> Image.Image:
+    """The picture, enlarged if small, with a box round each person and its track id or confidence.
+
+    What lies outside `zone`, a mask of the picture's shape, is dimmed.
+    """
+    picture = Image.fromarray(pixels)
+    if zone is not None:
+        picture = Image.composite(picture, picture.point(lambda level: level * 3 // 5), Image.fromarray(zone))
+    scale = min(math.ceil(_LEAST_SIDE / max(picture.size)), _MOST_ENLARGEMENT)
+    if scale > 1:
+        picture = picture.resize((picture.width * scale, picture.height * scale), Image.Resampling.BICUBIC)
+    unit = max(1.0, max(picture.size) / 1280)  # marks stay visible once a large picture is fitted to a screen
+
+    draw, tags = ImageDraw.Draw(picture), []
+    for index in reversed(range(len(detections))):  # the most confident end up on top
+        left, top, right, bottom = (round(side * scale) for side in detections.xyxy[index].tolist())
+        if detections.track_id is None:
+            colour, text = _COLOURS[0], f"{detections.confidence[index]:.0%}"
+        else:
+            track = int(detections.track_id[index])
+            colour, text = _COLOURS[track % len(_COLOURS)], f"#{track}"
+        line, edge = round(unit * (2 if bottom - top < 250 * unit else 3)), round(unit)
+        # Drawn outside the box, where it hides nothing of a far person, with a dark edge for light scenes.
+        for reach, ink, width in ((line + edge, _INK, edge), (line, colour, line)):
+            corners = (left - reach, top - reach, right + reach - 1, bottom + reach - 1)
+            draw.rectangle(_within(corners, picture.size, reach - width), outline=ink, width=width)
+        size = round(min(max((bottom - top) / 9, 11 * unit), 18 * unit))
+        tags.append((_tag(text, colour, size), left - line, top - line))
+    for tag, left, top in tags:
+        picture.paste(tag, (max(0, min(left, picture.width - tag.width)), max(0, top - tag.height)))
+    return picture
+
+
+def save_picture(picture: Image.Image, path: StrPath) -> None:
+    """Write the picture whole or not at all, in the format of the path's extension."""
+    options = {".png": {"compress_level": 1}, ".webp": {"quality": 92}, ".bmp": {}, ".tif": {}, ".tiff": {}}
+    jpeg = {"quality": 92, "subsampling": 0}  # subsampled colour would wash out thin lines
+    with atomic_write(path) as temporary:
+        picture.save(temporary, None, **options.get(Path(path).suffix.lower(), jpeg))
+
+
+def _within(corners: tuple[int, ...], size: tuple[int, int], slack: int) -> list[int]:
+    return np.clip(corners, -slack, np.tile(size, 2) + slack - 1).tolist()
+
+
+@lru_cache(maxsize=1024)
+def _tag(text: str, colour: str, size: int) -> Image.Image:
+    font = ImageFont.load_default(size)
+    tag = Image.new("RGB", (math.ceil(font.getlength(text)) + size // 2, round(size * 1.2)), colour)
+    ImageDraw.Draw(tag).text((tag.width / 2, tag.height / 2), text, _INK, font, "mm", stroke_width=size / 60)
+    return tag
