@@ -10,14 +10,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from passerby.arrays import Floats, Integers, Pixels
 from passerby.covariance.features import MEASURED, PLANES, POSITIONS, integer_features, split_row
 from passerby.errors import PasserbyError
 from passerby.resample import CHANNELS, frozen
 from passerby.simd.jit import inline, kernel
-from passerby.simd.lanes import INT32, LANES, load, primitive, registers, splat, store
+from passerby.simd.lanes import INT32, LANES, address, load, primitive, registers, shuffled, splat, store
 from passerby.simd.transpose import aligned_empty, transpose
 from passerby.spd.rational_kernels import SIDE
 
@@ -73,32 +75,55 @@ def empty_integrals(cells: tuple[int, int], images: int, banks: int) -> Integers
 
 
 @inline
-def _column_moments(bank: int, planes: Floats, at: int, x: int, y: int, cell: int, moments: Any) -> None:
-    """The moments of 16 columns of pixels, each one cell tall."""
+def _pair_rows(bank: int, planes: Floats, at: int, x: int, y: int, cell: int, pairs: Integers) -> None:
+    """Fill `pairs` (rows / 2, 9, 16) with the features of 16 columns, two rows to a lane in 16 bits each."""
     zero = splat(np.int32(0), LANES)
     features, measured = registers(zero, _FACTORS), registers(zero, MEASURED)
-    for moment in range(MOMENTS):
-        moments[moment] = zero
     features[0], features[SIDE] = load(_COLUMN_NUMBERS, 0, LANES) + x, zero + 1
     for row in range(cell):
         integer_features(bank, planes, at + row * planes.shape[2], measured)
         features[1] = zero + (y + row)
         for k in range(MEASURED):
             features[POSITIONS + k] = measured[k]
-        add_outer_product(moments, features)
+        for k in range(_FACTORS):
+            to = ((row >> 1) * _FACTORS + k) * LANES
+            if row & 1:
+                store(pairs, to, load(pairs, to, LANES) | features[k] << 16)
+            else:
+                store(pairs, to, features[k] & 0xFFFF)
 
 
 @primitive
-def add_outer_product(_: Any, moments: Any, features: Any) -> Any:
-    """Add the packed outer product of nine integer features. The loop runs at compile time."""
+def _outer_products(_: Any, pairs: Any, at: Any, count: Any, moments: Any) -> Any:
+    """Each lane's packed outer product, summed over the `count` pairs of rows from `pairs[at]`.
+
+    It is emitted unrolled, in three passes of 16 sums that stay in registers.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        values = [builder.load(builder.gep(args[1], [INT32(k)])) for k in range(_FACTORS)]
-        for moment, (row, column) in enumerate(zip(*np.tril_indices(_FACTORS), strict=True)):
-            place = builder.gep(args[0], [INT32(moment)])
-            builder.store(builder.add(builder.load(place), builder.mul(values[row], values[column])), place)
+        halves, words = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(INT32, 2 * LANES)
+        sums_type, start = ir.VectorType(INT32, LANES), address(context, builder, signature, args, halves)
 
-    return types.void(moments, features), emit
+        def dot(left: Any, right: Any) -> Any:  # LLVM knows this pattern, and makes one instruction of it
+            products = builder.mul(builder.sext(left, words), builder.sext(right, words))
+            return builder.add(
+                *(shuffled(builder, products, products, [*range(i, 2 * LANES, 2)]) for i in (0, 1))
+            )
+
+        entries = np.column_stack(np.tril_indices(_FACTORS))
+        for first in range(0, MOMENTS, LANES):
+            sums = [cgutils.alloca_once_value(builder, sums_type(None)) for _ in range(LANES)]
+            with cgutils.for_range(builder, args[2]) as loop:
+                pair = builder.gep(start, [builder.mul(loop.index, loop.index.type(_FACTORS))])
+                values = [
+                    builder.load(builder.gep(pair, [INT32(k)]), align=4, typ=halves) for k in range(_FACTORS)
+                ]
+                for total, (row, column) in zip(sums, entries[first:], strict=False):
+                    builder.store(builder.add(builder.load(total), dot(values[row], values[column])), total)
+            for index, total in enumerate(sums):
+                builder.store(builder.load(total), builder.gep(args[3], [INT32(first + index)]))
+
+    return types.void(pairs, at, types.intp, moments), emit
 
 
 @kernel
@@ -112,6 +137,7 @@ def integrate(images: Pixels, top: int, left: int, cell: int, banks: Integers, o
     across = out.shape[2] * len(banks) * MOMENTS
     down = (columns + 1) * across
     planes = np.zeros((PLANES, cell + 2, width + LANES), np.float32)
+    pairs = np.empty(((cell + 1) // 2, _FACTORS, LANES), np.int32)
     zero = splat(np.int32(0), LANES)
     moments, running = registers(zero, MOMENTS), registers(zero, VECTORS)
 
@@ -133,7 +159,8 @@ def integrate(images: Pixels, top: int, left: int, cell: int, banks: Integers, o
                 to_corner = cell
                 for x in range(0, columns * cell, LANES):
                     at = planes.shape[2] + left + x
-                    _column_moments(banks[bank], planes, at, x, row * cell, cell, moments)
+                    _pair_rows(banks[bank], planes, at, x, row * cell, cell, pairs)
+                    _outer_products(pairs, 0, (cell + 1) // 2, moments)
                     for part in range(VECTORS):
                         transpose(moments, part * LANES)
                     for lane in range(min(LANES, columns * cell - x)):
