@@ -17,3 +17,16 @@ def spd():
         return ((matrices + matrices.mT) / 2).astype(dtype)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def blobs(spd):
+    """Makes sample covariances around seeded centres, and says which centre each came from."""
+
+    def make(centres, each, size=4, samples=40, seed=0):
+        roots = np.linalg.cholesky(spd(centres, size, 30))
+        origins = np.tile(np.arange(centres), each)
+        signals = roots[origins] @ np.random.default_rng(seed).normal(size=(len(origins), size, samples))
+        return signals @ signals.mT / samples, origins
+
+    return make
