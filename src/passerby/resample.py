@@ -114,6 +114,12 @@ def _resample_each(source: Pixels, grids: Floats, out: Pixels) -> None:
         resample(source, grids[index], np.int64(0), np.int64(0), out[index])
 
 
+@kernel
+def _resample_all(sources: Pixels, grid: Floats, out: Pixels) -> None:
+    for index in range(len(sources)):
+        resample(sources[index], grid, np.int64(0), np.int64(0), out[index])
+
+
 def frozen(image: Pixels) -> Pixels:
     """A contiguous, read-only view. Numba would compile again for each other kind of array."""
     view = np.ascontiguousarray(image).view()
@@ -121,15 +127,25 @@ def frozen(image: Pixels) -> Pixels:
     return view
 
 
+def _grids(boxes: Boxes, shape: tuple[int, int]) -> Floats:
+    return np.hstack([boxes[..., :2], (boxes[..., 2:] - boxes[..., :2]) / shape[::-1]], dtype=float)
+
+
 def crops(image: Pixels, boxes: Boxes, shape: tuple[int, int]) -> Pixels:
     """The boxes' contents as (n, rows, columns, 4). Boxes may reach past the image."""
-    grids = np.empty((len(boxes), 4))
-    grids[:, :2], grids[:, 2:] = boxes[:, :2], (boxes[:, 2:] - boxes[:, :2]) / shape[::-1]
     out = np.empty((len(boxes), *shape, CHANNELS), np.uint8)
-    _resample_each(frozen(image), grids, out)
+    _resample_each(frozen(image), _grids(boxes, shape), out)
     return out
 
 
-def resized(image: Pixels, shape: tuple[int, int]) -> Pixels:
-    """The whole image as (rows, columns, 4)."""
-    return crops(image, np.array([[0, 0, image.shape[1], image.shape[0]]]), shape)[0]
+def crops_of_each(images: Pixels, box: Floats, shape: tuple[int, int]) -> Pixels:
+    """One box's contents in each of a stack of images, as (n, rows, columns, 4)."""
+    out = np.empty((len(images), *shape, CHANNELS), np.uint8)
+    _resample_all(frozen(images), _grids(box, shape), out)
+    return out
+
+
+def resized(images: Pixels, shape: tuple[int, int]) -> Pixels:
+    """An image, or a stack of them, as (..., rows, columns, 4)."""
+    whole = np.array([0, 0, images.shape[-2], images.shape[-3]])
+    return crops(images, whole[None], shape)[0] if images.ndim == 3 else crops_of_each(images, whole, shape)

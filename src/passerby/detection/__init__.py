@@ -1,1 +1,1 @@
-"""detection"""
+"""From a frame to the people in it."""

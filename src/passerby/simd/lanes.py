@@ -55,7 +55,7 @@ def address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any)
     return builder.bitcast(builder.gep(data, [offset], inbounds=True), pointee.as_pointer())
 
 
-def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+def as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
     if isinstance(given, Lanes):
         return value
     empty = ir.Constant(context.get_value_type(lanes), None)
@@ -94,7 +94,7 @@ def splat(_: Any, scalar: Any, width: Any) -> Any:
     if not isinstance(width, types.IntegerLiteral):
         return None
     lanes = Lanes(types.unliteral(scalar), width.literal_value)
-    return lanes(scalar, width), lambda c, builder, s, args: _as_lanes(c, builder, args[0], scalar, lanes)
+    return lanes(scalar, width), lambda c, builder, s, args: as_lanes(c, builder, args[0], scalar, lanes)
 
 
 @primitive
@@ -185,7 +185,7 @@ def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     lanes = chosen if isinstance(chosen, Lanes) else otherwise
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        branches = (_as_lanes(context, builder, args[i], signature.args[i], lanes) for i in (1, 2))
+        branches = (as_lanes(context, builder, args[i], signature.args[i], lanes) for i in (1, 2))
         return builder.select(args[0], *branches)
 
     return lanes(condition, chosen, otherwise), emit
@@ -201,7 +201,7 @@ def _binary(combine: Callable[[Any, Any, Any, Any], Any], *, compares: bool = Fa
             return None
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            operands = (_as_lanes(context, builder, args[i], signature.args[i], lanes) for i in (0, 1))
+            operands = (as_lanes(context, builder, args[i], signature.args[i], lanes) for i in (0, 1))
             return combine(builder, lanes.dtype, *operands)
 
         return (Lanes(types.boolean, lanes.width) if compares else lanes)(left, right), emit

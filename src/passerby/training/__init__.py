@@ -1,1 +1,1 @@
-"""training"""
+"""From labelled scenes, or from footage alone, to a model."""

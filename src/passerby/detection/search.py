@@ -1,0 +1,136 @@
+"""One frame through the pipeline: propose, rescore, verify, fuse, merge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from passerby import boxes
+from passerby.arrays import Boxes, Flags, Floats
+from passerby.detection import fusion, proposal
+from passerby.detection.merging import averaged, leaders
+from passerby.detection.model import Model
+from passerby.detection.proposal import Areas
+from passerby.detection.pyramid import Pyramid
+from passerby.detection.workers import slices, spread
+from passerby.fdml.network import Network, moved
+
+SAME_PROPOSAL, SAME_LOOK = 0.55, 0.7  # intersections over union above which one candidate stands for another
+HEIGHT_SLACK = 1.2  # measured heights are a little off, so boxes this factor outside the range are kept
+# However busy the frame, at most this many candidates go on, plus one for every two squares of the least height.
+BASE_BUDGET = 200
+
+
+@dataclass(frozen=True)
+class Candidates:
+    boxes: Boxes
+    evidence: Floats  # (n, fusion.SCORES)
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, index: Any) -> Candidates:
+        return Candidates(self.boxes[index], self.evidence[index])
+
+    def distinct(self, score: int, overlap: float) -> Candidates:
+        """Best first by one score, without near-copies."""
+        ranked = self[np.argsort(-self.evidence[:, score], kind="stable")]
+        return ranked[leaders(ranked.boxes, overlap) == np.arange(len(ranked))]
+
+
+def proposed(
+    model: Model,
+    pyramid: Pyramid,
+    low: float,
+    high: float,
+    areas: Areas | None = None,
+    admit: Callable[[Boxes], Flags] | None = None,
+) -> Candidates:
+    """The dense scan's distinct candidates, best first. `admit` may turn some away."""
+    rows, columns, settings = pyramid.rows, pyramid.columns, model.settings
+    heights = proposal.level_heights(rows, columns, low, high)
+    if model.proposer is None:
+        assert model.cascade is not None
+        people, scores = proposal.scan_with_cascade(model.cascade, pyramid, heights, settings.aspect)
+    else:
+        areas = proposal.whole_frame(rows, columns, low, high) if areas is None else areas
+        # Levels of tall people hold few windows, so they can afford a laxer gate.
+        gates = settings.gate - 1.5 * np.log(heights.clip(16, 100) / 16)
+        people, scores = proposal.propose(model.proposer, pyramid, heights, gates, areas, settings.aspect)
+    found = Candidates(people, np.full((len(people), fusion.SCORES), np.nan))
+    found.evidence[:, fusion.PROPOSAL] = scores
+    found = found if admit is None else found[admit(found.boxes)]
+    return found.distinct(fusion.PROPOSAL, SAME_PROPOSAL)[: BASE_BUDGET + int(rows * columns / (2 * low**2))]
+
+
+def _look(network: Network, pyramid: Pyramid, found: Candidates, score: int, aspect: float) -> Candidates:
+    """Score and move each box. The second look is in a mirror, so that it errs differently."""
+
+    def assess(part: slice) -> tuple[Floats, Floats]:
+        windows = pyramid.windows(network.window, found.boxes[part], mirrored=score == fusion.SECOND_LOOK)
+        assessed = network.assess(windows)
+        return assessed.margin, assessed.offsets
+
+    parts = spread(assess, slices(len(found), pyramid.threads, 24, 256), pyramid.threads)
+    margins, offsets = (np.concatenate(part) for part in zip(*parts, strict=True))
+    if score == fusion.SECOND_LOOK:
+        offsets[:, 0] *= -1
+    evidence = found.evidence.copy()
+    evidence[:, score] = margins
+    return Candidates(moved(found.boxes, offsets, aspect), evidence)
+
+
+def rescored(model: Model, pyramid: Pyramid, found: Candidates) -> Candidates:
+    if model.rescorer is None:
+        return found
+    settings = model.settings
+    found = _look(model.rescorer, pyramid, found, fusion.FIRST_LOOK, settings.aspect)
+    found = found[found.evidence[:, fusion.FIRST_LOOK] > settings.least_margin].distinct(
+        fusion.FIRST_LOOK, SAME_LOOK
+    )
+    again = _look(model.rescorer, pyramid, found, fusion.SECOND_LOOK, settings.aspect)
+    again = Candidates((found.boxes + again.boxes) / 2, again.evidence)
+    return again[again.evidence[:, fusion.SECOND_LOOK] > settings.least_margin]
+
+
+def verified(model: Model, pyramid: Pyramid, found: Candidates) -> Candidates:
+    cascade = model.cascade
+    tall = np.flatnonzero(boxes.heights(found.boxes) >= model.settings.verified_from)
+    if cascade is None or model.proposer is None or not len(tall):
+        return found
+
+    def score(part: slice) -> Floats:
+        return cascade.score(pyramid.windows(proposal.cascade_window(cascade), found.boxes[tall[part]]))
+
+    evidence = found.evidence.copy()
+    parts = spread(score, slices(len(tall), pyramid.threads, 16, 256), pyramid.threads)
+    evidence[tall, fusion.VERIFICATION] = np.concatenate(parts)
+    return Candidates(found.boxes, evidence)
+
+
+def examined(model: Model, pyramid: Pyramid, low: float, high: float, *focus: Any) -> Candidates:
+    """Every candidate that survives the models, unmerged. `focus` is the `areas` and `admit` of `proposed`."""
+    found = rescored(model, pyramid, proposed(model, pyramid, low, high, *focus))
+    heights = boxes.heights(found.boxes)
+    return verified(model, pyramid, found[(heights >= low / HEIGHT_SLACK) & (heights <= high * HEIGHT_SLACK)])
+
+
+def log_odds(model: Model, found: Candidates) -> Floats:
+    return fusion.log_odds(model.fusion, found.evidence, boxes.heights(found.boxes))
+
+
+def merged(model: Model, found: Candidates, odds: Floats) -> tuple[Candidates, Floats]:
+    """One candidate for each person, best first, its box averaged with those that agree with it."""
+    order = np.argsort(-odds, kind="stable")
+    found, odds = found[order], odds[order]
+    if not len(found):
+        return found, odds
+    # Widths vary with the stride of a walker, and say little about who is who.
+    slim = boxes.with_aspect(found.boxes, model.settings.aspect)
+    kept = leaders(slim, model.settings.overlap, model.settings.containment) == np.arange(len(found))
+    agreeing = leaders(slim, SAME_PROPOSAL)
+    people = averaged(found.boxes, np.exp((odds - odds[agreeing]) / 2), agreeing)
+    return Candidates(people[kept], found.evidence[kept]), odds[kept]

@@ -1,0 +1,49 @@
+"""Everything that decides a model besides its data."""
+
+import math
+from dataclasses import dataclass, field
+
+from passerby.covariance import CascadeSettings
+from passerby.detection.model import Settings
+from passerby.fdml.network import Window
+from passerby.training.augmentation import Augmentation
+from passerby.training.fitting import Schedule
+from passerby.training.trainable import Architecture, Shape
+
+
+def proposer_for(aspect: float) -> Architecture:
+    """People 15 px tall, in a window that widens with them."""
+    across = max(round(7.5 * aspect) - 1, 2)
+    shapes = Shape(3, 3, 2, 16), Shape(3, 3, 1, 32), Shape(7, across, 1, 16)
+    return Architecture(Window(20, 2 * across + 6, 15), shapes, normalises=False)
+
+
+def rescorer_for(aspect: float) -> Architecture:
+    """People 32 px tall."""
+    across = max(round(8 * aspect) - 2, 2)
+    shapes = (
+        Shape(3, 3, 2, 16),
+        Shape(3, 3, 1, 32),
+        Shape(3, 3, 2, 64),
+        Shape(3, 3, 1, 64),
+        Shape(6, across, 1, 96),
+        Shape(1, 1, 1, 32),
+    )
+    return Architecture(Window(42, 4 * across + 18, 32), shapes, normalises=True)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    proposer: Schedule
+    rescorer: Schedule
+    settings: Settings = field(default_factory=Settings)
+    heights: tuple[float, float] = (12, math.inf)  # searched while mining and calibrating
+    augmentation: Augmentation = field(default_factory=Augmentation)
+    drawn: int = 0  # how many drawn people to stage in each round
+    cascade: CascadeSettings | None = None
+    most_people: int = 12_000  # with the next two, bounds memory and time however large the data is
+    most_mistakes: int = 40_000
+    most_scenes: int = 1300  # searched in one round of mining
+    passed: float = 0.01  # the share of background windows that the proposer's gate lets through
+    people_per_scene: float = 1.0  # the prior behind confidence, where the people come as crops
+    seed: int = 0

@@ -1,0 +1,54 @@
+"""What a model learns from: pools of real people, drawn people, background and mistakes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from passerby.arrays import Boxes
+from passerby.detection.pyramid import Pyramid
+from passerby.detection.workers import available_cores
+from passerby.training import mining, staging
+from passerby.training.fitting import Source
+from passerby.training.patches import Patches, patch_window
+from passerby.training.recipe import Recipe
+from passerby.training.scenes import Scenes
+
+
+class Stock:
+    def __init__(self, scenes: Scenes, recipe: Recipe, rng: np.random.Generator, rows: int = 80) -> None:
+        self.scenes, self.recipe, self.rng = scenes, recipe, rng
+        window, plain = patch_window(recipe.settings.aspect, rows), recipe.most_mistakes // 4
+        self.people, self.mistakes = (
+            Patches(window, recipe.most_people),
+            Patches(window, recipe.most_mistakes),
+        )
+        self.plain, self.parts = Patches(window, plain), Patches(window, plain // 2)
+        self.drawn, self.decoys = Patches(window, recipe.drawn), Patches(window, recipe.drawn)
+        self.company = Patches(window, recipe.drawn // 2)
+        self.people.cut(mining.people(scenes, recipe.most_people, rng))
+        self.plain.cut(mining.backgrounds(scenes, plain, recipe.heights, rng), loss=0.1)
+        self.parts.cut(mining.body_parts(scenes, plain // 2, recipe.heights[0], rng))
+
+    def stage(self) -> None:
+        """Draw everything afresh."""
+        drawn, rng = self.recipe.drawn, self.rng
+        self.drawn.count = self.decoys.count = self.company.count = 0
+        staging.stage_people(self.plain, drawn, self.drawn, rng)
+        staging.stage_company(self.people, drawn // 2, self.company, rng)
+        staging.stage_decoys(self.plain, drawn, self.decoys, rng)
+
+    def mine(self, find: Callable[[Pyramid], Boxes], share: float, most_scenes: int) -> None:
+        count = int(share * self.recipe.most_mistakes)
+        self.mistakes.cut(mining.mistakes(self.scenes, find, count, most_scenes, available_cores(), self.rng))
+
+    def sources(self, mistakes: int, plain: int) -> list[Source]:
+        real = 26 if self.recipe.drawn else 48
+        return [
+            Source(self.people, real, True),
+            Source(self.company, 6, True),
+            Source(self.drawn, 16, True),
+            Source(self.mistakes, mistakes, False),
+            Source(self.plain, plain, False),
+            Source(self.parts, 8, False),
+            Source(self.decoys, 14, False),
+        ]
