@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 
 from passerby.arrays import Boxes, Flags, Floats
 from passerby.errors import PasserbyError
-from passerby.io.images import as_rgb
+from passerby.io.images import as_rgb, opacity
 
 _SHAPE_TOLERANCE = 0.02
 
@@ -31,7 +31,7 @@ class Zones:
         if isinstance(zones, Zones):
             return zones
         if isinstance(zones, str | os.PathLike | Image.Image):
-            return cls(masks=(_checked_mask(as_rgb(zones), zones),))
+            return cls(masks=(_checked_mask(np.dstack([as_rgb(zones), opacity(zones)]), zones),))
         if isinstance(zones, np.ndarray) and zones.ndim in (2, 3) and zones.shape[-1] != 2:
             return cls(masks=(_checked_mask(zones, None),))
         if not isinstance(zones, Sequence | np.ndarray) or not len(zones):
@@ -97,6 +97,9 @@ def _checked_polygon(corners: Any) -> Floats:
 
 def _checked_mask(values: Any, origin: Any) -> Flags:
     brightness = values[..., :3].max(axis=2) if values.ndim == 3 else values
+    if values.shape[2:] == (4,) and np.ptp(values[..., 3]):  # painted, in any colour, on a transparent layer
+        painted = values[..., 3] > values[..., 3].max() / 2
+        brightness = brightness * painted if brightness[painted].any() else painted
     # Half the brightest value serves masks of 0 and 1, masks painted in a colour, and JPEG's ripples.
     flags = brightness > brightness.max(initial=0) / 2
     if not flags.any():

@@ -10,6 +10,7 @@ from passerby.io.files import StrPath
 Source = StrPath | int  # a file, a stream's address, or a webcam's number
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]+://")
+_HOST = re.compile(r"(?:^|@)(?:[\w.-]+|\[[\w:.%]+\])(?::\d+)?(?=[/?#]|$)")
 _PARAMETER = re.compile(r"[?&;][\w.-]+=")
 # Query parameters that pick one camera of a recorder. Any other may be a token, whatever it is called.
 _CAMERA_CHOICE = re.compile(r"(?<=[?&;_/])(?:channel|chn|camera|subtype|stream)=\d{1,3}(?![^&;_.])", re.I)
@@ -33,8 +34,9 @@ def is_webcam(source: Source) -> bool:
 def _split(address: str) -> tuple[str, str, str]:
     """The scheme, the credentials and the rest. A password, as typed, may hold any of / ? # @."""
     scheme, _, rest = address.partition("://")
-    query = _PARAMETER.search(rest, max(rest.find("/"), 0))
-    credentials = rest[: query.start() if query and "/" in rest else None].rpartition("@")[0]
+    host = _HOST.search(rest)
+    query = host and _PARAMETER.search(rest, host.end())
+    credentials = rest[: query.start() if query else None].rpartition("@")[0]
     if "/" in credentials.partition(":")[0]:  # the @ is part of the path
         credentials = ""
     return scheme.lower(), credentials, rest[len(credentials) + bool(credentials) :]
@@ -53,8 +55,11 @@ def public_name(source: Source) -> str:
     if isinstance(source, int):
         return f"webcam {source}"
     if not is_stream(source):
-        # Path("rtsp://user:password@host") is still a secret, though no longer an address.
-        return re.sub(r"^(\w\w+:/)[^/].*", r"\1...", os.fspath(source))
+        # An address that is mistyped, or has been through Path, still holds its secrets.
+        name = os.fspath(source)
+        if not os.path.exists(name):  # noqa: PTH110 (Path's own raises on a long name)
+            name = re.sub(r"^(?![A-Za-z]:[/\\]).*:.*@", "...@", re.sub(r"\?[\w.-]+=.*", "?...", name))
+        return name
     scheme, _, rest = _split(str(source))
     # Some cameras take parameters in the path: /user=admin_password=secret_channel=1
     place = re.split(r"[?#&;]|[^/?#&;]*=", rest, maxsplit=1)[0]

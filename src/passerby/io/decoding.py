@@ -59,6 +59,26 @@ def _why_unopened(source: Source, error: av.FFmpegError) -> str:
     )
 
 
+class _Timeline:
+    """Times that start at 0 and always advance, from stamps that may be missing, or start again."""
+
+    _JITTER = 0.5  # seconds. A longer step back is the start of another recording, joined on.
+
+    def __init__(self, interval: float) -> None:
+        self._interval, self._time = interval, -interval
+        self._offset: float | None = None
+
+    def place(self, stamp: float | None) -> float:
+        expected = self._time + self._interval
+        if stamp is None:
+            self._time = expected
+        else:
+            if self._offset is None or stamp + self._offset < self._time - self._JITTER:
+                self._offset = expected - stamp
+            self._time = max(stamp + self._offset, self._time + 1e-3 * self._interval)
+        return round(self._time, 6) + 0.0  # never -0.0
+
+
 class Decoder:
     """The first video stream of a source. A context manager."""
 
@@ -74,11 +94,13 @@ class Decoder:
         if reason:
             raise PasserbyError(f"{self.name}: {reason}")
         self.format = container.format.name
-        download = container.duration is not None or (container.size > 0 and self.format != "hls")
+        download = bool(container.duration) or ((container.size or 0) > 0 and self.format != "hls")
         self.live = is_webcam(source) or (is_stream(source) and not download)
         self.untimed = self.live and self.format in _UNTIMED_FORMATS
-        self.interval = 1 / float(self._stream.average_rate or self._stream.guessed_rate or 25)
         codec = self._stream.codec_context
+        is_raw = container.format.flags & av.format.Flags.no_timestamps.value
+        stated_rate = codec.framerate if is_raw else self._stream.average_rate
+        self.interval = 1 / float(stated_rate or self._stream.guessed_rate or 25)
         if self.live or codec.width * codec.height <= _PARALLEL_PIXELS:
             codec.thread_count = 1  # besides, each decoding thread delays a live picture by a frame
         else:
@@ -136,29 +158,27 @@ class Decoder:
         Damaged packets are passed over. A recording that breaks off raises after its last good picture.
         """
         number = last_good = damaged = 0
-        time, reached, offset, broken = -self.interval, 0.0, None, False
+        timeline, tick = _Timeline(self.interval), float(self._stream.time_base or 0)
+        reached, broken = 0.0, False
         for packet in self._packets():
             if packet is None:
                 broken = True
                 continue
             if packet.size:
                 stamp = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
-                reached, broken = max(reached, float(stamp * packet.time_base)), packet.is_corrupt
+                reached, broken = max(reached, stamp * tick), packet.is_corrupt
             try:
                 pictures = self._stream.decode(packet)
             except av.FFmpegError:
                 number, damaged, broken = number + 1, damaged + 1, True
                 continue
             for picture in pictures:
-                # Raw streams have no stamps, and those of joined recordings start again: carry on evenly.
-                stamp = time + self.interval if picture.time is None else picture.time
-                if picture.time is None:
-                    offset = 0.0
-                elif offset is None or stamp + offset <= time:
-                    offset = time + self.interval - stamp
                 last_good = number = number + 1
-                time = stamp + offset
-                yield number, round(time, 6), picture
+                damaged += picture.is_corrupt
+                # AVI stores only the order of decoding, and FFmpeg's guesses at the rest come out shuffled.
+                ticks = picture.dts if self.format == "avi" else picture.pts
+                time = timeline.place(None if ticks is None else ticks * tick)
+                yield number, time, picture
         if self.live:
             return
         if not last_good:
@@ -166,7 +186,7 @@ class Decoder:
         if broken or reached < self._promised_end() - 2.5 * self.interval:
             raise PasserbyError(f"{self.name}: damaged or cut short after frame {last_good}")
         if damaged:
-            log.warning("%s: passed over damaged frames (%d)", self.name, damaged)
+            log.warning("%s: carried on past damaged frames (%d)", self.name, damaged)
 
     def _packets(self) -> Iterator[av.Packet | None]:
         """The packets, then an empty one that drains the codec. None marks a failure to read on."""

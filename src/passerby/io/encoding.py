@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from passerby.errors import PasserbyError
 from passerby.io.files import StrPath
 
-FILM_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv")
+FILM_SUFFIXES = (".mp4", ".m4v", ".mov")
 
 _TICK = Fraction(1, 90_000)
 _LONGEST_SIDE = 4096  # the most that hardware H.264 decoders take
@@ -75,8 +75,7 @@ class VideoWriter:
 
     def _open(self, size: tuple[int, int]) -> av.container.OutputContainer:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        options = {} if self.path.suffix.lower() == ".mkv" else _MP4_OPTIONS
-        container = av.open(str(self.path.absolute()), "w", container_options=options)
+        container = av.open(str(self.path.absolute()), "w", container_options=_MP4_OPTIONS)
         self._stream = container.add_stream("libx264", rate=25, options=_X264_OPTIONS, time_base=_TICK)
         shrink = max(1, max(size) / _LONGEST_SIDE)
         codec = self._stream.codec_context

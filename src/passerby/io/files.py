@@ -11,7 +11,7 @@ from passerby.errors import PasserbyError
 StrPath = str | os.PathLike[str]
 
 # What Windows, macOS archives and network drives leave among users' files, without a leading dot.
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
 
 @contextmanager

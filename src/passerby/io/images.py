@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from passerby.arrays import Pixels
 from passerby.errors import PasserbyError
+from passerby.io import deep
 from passerby.io.files import StrPath, list_files
 from passerby.io.levels import levels_of, stretched
 
@@ -64,7 +65,18 @@ def read_reduced(path: StrPath, shrink: Callable[[int], float]) -> tuple[Pixels,
         factor = shrink(size[1])
         if factor >= 2:
             image.draft(None, (math.ceil(image.width / factor), math.ceil(image.height / factor)))
+        if deep.is_deep_colour(image):
+            orientation = _exif_orientation(image)
+            image = _from_deep(deep.read_deep_colour(Path(path).read_bytes(), str(image.format)), orientation)
         return _from_pillow(image), size
+
+
+def opacity(image: StrPath | Image.Image) -> Pixels:
+    """The upright alpha channel, which `as_rgb` drops. All 255 for an image without one."""
+    if not isinstance(image, Image.Image):
+        with _opened(image) as opened:
+            return opacity(opened)
+    return _from_pillow(image.convert("RGBA").getchannel("A"))[..., 0]
 
 
 def image_size(path: StrPath) -> tuple[int, int]:
@@ -81,7 +93,7 @@ def list_images(folder: StrPath) -> list[Path]:
 def check_size(width: int, height: int) -> None:
     if width * height >= MAX_PIXELS:
         raise PasserbyError(
-            f"{width}x{height} pixels is past the limit of {MAX_PIXELS // 10**6} megapixels: cut it into tiles"
+            f"{width}x{height} is past the limit of {MAX_PIXELS // 10**6} megapixels: cut it into tiles"
         )
 
 
@@ -113,9 +125,21 @@ def _opened(path: StrPath) -> Iterator[Image.Image]:
     with _explained(path):
         if Path(path).suffix.lower() in _HEIF_SUFFIXES:
             _enable_heif()
-        with Path(path).open("rb") as file, Image.open(file) as image:
+        with Path(path).open("rb") as file:
+            try:
+                image: Image.Image = Image.open(file)
+            except UnidentifiedImageError:
+                file.seek(0)
+                if file.read(4) not in deep.TIFF_SIGNATURES:
+                    raise
+                image = _from_deep(*deep.read_scientific_tiff(file, check_size))
             check_size(*image.size)
             yield image
+
+
+def _from_deep(values: NDArray, orientation: int) -> Image.Image:
+    image = Image.fromarray(_from_array(values))
+    return image.transpose(_TO_UPRIGHT[orientation]) if orientation in _TO_UPRIGHT else image
 
 
 def _enable_heif() -> None:
@@ -127,8 +151,10 @@ def _enable_heif() -> None:
 
 
 def _orientation(image: Image.Image) -> int:
-    if image.format == "TIFF":  # Pillow turns these itself
-        return 1
+    return 1 if image.format == "TIFF" else _exif_orientation(image)  # Pillow turns a TIFF itself
+
+
+def _exif_orientation(image: Image.Image) -> int:
     try:
         # PNG's own getexif would decode the whole image.
         return int(Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1))

@@ -1,0 +1,1 @@
+"""Many inputs to results: listing, resuming, local workers and Dask."""

@@ -1,0 +1,121 @@
+"""The work on one input. Local threads and cluster workers both run exactly this."""
+
+import copy
+import hashlib
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from passerby.arrays import Pixels
+from passerby.detection.zones import Zones
+from passerby.detections import Detections
+from passerby.errors import PasserbyError
+from passerby.io.addresses import public_name
+from passerby.io.drawing import annotated, save_picture
+from passerby.io.images import as_rgb, image_size
+from passerby.io.results import Result
+from passerby.jobs.inputs import Input, Kind
+
+if TYPE_CHECKING:
+    from passerby.detection.detector import Detector
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    index: int
+    """Its place among the inputs, which is the order of the results."""
+    input: Input
+    annotation: Path | None = None
+    """Where its annotated picture or video goes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    error: str | None = None
+
+
+Event = tuple[int, Result | Finished]  # a task's index, with each of its results and then its end
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to do to every input."""
+
+    detector: "Detector"
+    zones: Zones | None = None
+    fixed_camera: bool = False
+    track: bool = False
+    min_duration: float = 0.0
+    every: int = 1
+
+    def fingerprint(self) -> str:
+        """Differs whenever the results could."""
+        detector = self.detector
+        settings = (
+            (code_fingerprint(), detector.model.fingerprint),
+            (detector.min_height, detector.max_height, detector.threshold),
+            (self.fixed_camera, self.track, self.min_duration, self.every),
+        )
+        digest = hashlib.sha256(repr(settings).encode())
+        for array in (*self.zones.polygons, *self.zones.masks) if self.zones else ():
+            digest.update(repr(array.shape).encode() + array.tobytes())
+        return digest.hexdigest()[:24]
+
+    def events(self, task: Task, threads: int) -> Generator[Event, None, None]:
+        """The task's results, then its end. Bad input ends the task, not the job."""
+        detector = copy.copy(self.detector)
+        detector.threads = threads
+        process = self._image if task.input.kind is Kind.IMAGE else self._video
+        try:
+            with closing(process(detector, task)) as results:
+                for result in results:
+                    yield task.index, result
+        except PasserbyError as error:
+            reason = str(error).removeprefix(f"{public_name(task.input.source)}: ")
+            yield task.index, Finished(f"{task.input.name}: {reason}")
+        else:
+            yield task.index, Finished()
+
+    def _image(self, detector: "Detector", task: Task) -> Generator[Result, None, None]:
+        item, path = task.input, str(task.input.source)
+        size = image_size(path)
+        found = detector.detect(path, zones=self.zones)
+        if task.annotation:
+            save_picture(self._drawn(as_rgb(path), found), task.annotation)
+        yield Result(item.name, item.image_id, size, found, category_id=item.category_id)
+
+    def _video(self, detector: "Detector", task: Task) -> Generator[Result, None, None]:
+        from passerby.io.encoding import VideoWriter
+
+        frames = detector.detect_video(
+            task.input.source,
+            fixed_camera=self.fixed_camera,
+            zones=self.zones,
+            track=self.track,
+            every=self.every,
+            min_duration=self.min_duration,
+        )
+        with ExitStack() as stack:
+            film = stack.enter_context(VideoWriter(task.annotation)) if task.annotation else None
+            for frame in frames:
+                if film:
+                    film.write(self._drawn(frame.image, frame.detections), frame.time)
+                size = frame.image.shape[1], frame.image.shape[0]
+                yield Result(task.input.name, frame.number, size, frame.detections, frame.time, frame.clock)
+
+    def _drawn(self, pixels: Pixels, found: Detections) -> Image.Image:
+        return annotated(pixels, found, zone=self.zones.mask(*pixels.shape[:2]) if self.zones else None)
+
+
+@cache
+def code_fingerprint() -> str:
+    """A hash of the package's source, which notices changes that a version number would not."""
+    digest = hashlib.sha256()
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()

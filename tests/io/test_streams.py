@@ -1,0 +1,99 @@
+import io
+import logging
+import threading
+import time
+import traceback
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import islice
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from passerby import PasserbyError
+from passerby.io import decoding, video
+from passerby.io.video import read_frames
+from tests.io.footage import PASSWORD, Cameras, picture, wait_until, write_video
+
+
+def test_a_slow_consumer_gets_the_newest_frame(tmp_path):
+    with Cameras(tmp_path).running() as cameras, closing(read_frames(cameras.address())) as frames:
+        first = next(frames)
+        time.sleep(1)
+        asked = datetime.now().astimezone()
+        second = next(frames)
+    assert first.image.shape == (48, 64, 3)
+    assert second.number - first.number > 12 and (asked - second.clock).total_seconds() < 0.5
+    assert second.time - first.time == pytest.approx((second.number - first.number) / 25, abs=0.25)
+
+
+def test_reconnecting_with_back_off(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(video, "FIRST_RETRY", 0.1)
+    caplog.set_level(logging.INFO)
+    cameras = Cameras(tmp_path)
+    with closing(read_frames(cameras.address())) as frames:
+        with cameras.running():
+            before = next(frames)
+        wait_until(lambda: "again in 0.4 s" in caplog.text)
+        back = datetime.now().astimezone()
+        with cameras.running():
+            after = next(frame for frame in frames if frame.clock > back)
+    assert after.number > before.number and after.time > before.time + 0.3
+    assert "again in 0.1 s" in caplog.text and "again in 0.2 s" in caplog.text
+    assert "s3cr" not in caplog.text and f"rtsp://127.0.0.1:{cameras.port}/door" in caplog.text
+
+
+def test_a_wrong_password_is_refused_and_not_repeated(tmp_path):
+    with Cameras(tmp_path).running() as cameras, pytest.raises(PasserbyError, match="401") as failure:
+        next(read_frames(cameras.address(password=PASSWORD + "x")))
+    assert failure.value.__context__ is None
+    assert "s3cr" not in "".join(traceback.format_exception(failure.value))
+
+
+@contextmanager
+def serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.ts", "a.m3u8"])
+def test_a_recording_over_http_loses_no_frame_and_ends(tmp_path, name):
+    options = {"options": {"hls_list_size": "0"}} if name == "a.m3u8" else {}
+    write_video(tmp_path / name, [picture(index) for index in range(30)], **options)
+    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as address:
+        frames = list(read_frames(f"{address}/{name}?token=secret"))
+        with pytest.raises(PasserbyError, match=r"/gone\.mkv: .*404"):
+            next(read_frames(f"{address}/gone.mkv?token=secret"))
+    assert [frame.number for frame in frames] == list(range(1, 31)) and frames[0].clock is None
+
+
+class StallingCamera(BaseHTTPRequestHandler):
+    """Motion JPEG at ten frames a second, which goes silent after ten frames."""
+
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        with suppress(ConnectionError):
+            for index in range(10):
+                Image.fromarray(picture(index)).save(jpeg := io.BytesIO(), "JPEG")
+                head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {jpeg.tell()}\r\n\r\n"
+                self.wfile.write(head.encode() + jpeg.getvalue() + b"\r\n")
+                time.sleep(0.1)
+            self.rfile.read(1)
+
+
+def test_motion_jpeg_is_timed_by_arrival_and_a_stall_is_a_lost_camera(monkeypatch, caplog):
+    monkeypatch.setattr(decoding, "TIMEOUT", 1.0)
+    with serving(StallingCamera) as address, closing(read_frames(f"{address}/video")) as stream:
+        frames = list(islice(stream, 12))
+    assert "connecting again" in caplog.text and frames[-1].number > 10
+    arrivals = [(frame.clock - frames[0].clock).total_seconds() for frame in frames]
+    assert np.subtract([frame.time for frame in frames], frames[0].time) == pytest.approx(arrivals, abs=0.2)
