@@ -19,10 +19,11 @@ from passerby.errors import PasserbyError
 from passerby.evaluation.curves import MissRateCurve, OperatingPoint
 from passerby.evaluation.matching import Matches, match
 from passerby.evaluation.precision import PrecisionCurves, precision_curves
+from passerby.evaluation.running import Detects, detected
 from passerby.evaluation.tables import Found, Truth
 from passerby.io.labels.labelled import Labels
-from passerby.io.labels.recognise import read_labels
-from passerby.io.labels.results import results_for
+from passerby.io.labels.pairing import results_for
+from passerby.io.labels.recognise import FOR_SCORING, read_labels
 
 HEIGHT_EDGES = (0, 20, 30, 50, 80, 160, math.inf)
 
@@ -147,26 +148,28 @@ def _finite(figures: dict[str, Any]) -> dict[str, Any]:
 
 def evaluate(
     labels: str | PathLike[str] | Labels,
-    results: str | PathLike[str] | Mapping[Any, Detections],
+    results: str | PathLike[str] | Mapping[Any, Detections] | Detects,
     *,
     iou: float = 0.5,
     min_height: float = 0,
     max_height: float = math.inf,
     category: int | None = None,
 ) -> Evaluation:
-    """Score a results file, or detections by image id, against labels.
+    """Score a results file, detections by image id, or a `Detector` with a threshold of 0, against labels.
 
     A detection finds a person whom it overlaps by `iou`. People outside the height range, in pixels, are
     neither required nor held against the detector. `category` says which COCO category of a results file
     means people, where the labels leave that in doubt.
     """
     if not isinstance(labels, Labels):
-        labels = read_labels(labels, verbatim=True)
+        labels = read_labels(labels, split=FOR_SCORING, verbatim=True)
     truth = scorable_truth(labels, iou, min_height, max_height)
+    if isinstance(results, Detects):
+        results = dict(detected(labels, results))
     if isinstance(results, Mapping):
         image, xyxy, confidence = _flattened(labels, results)
     else:
-        image, xyxy, confidence = results_for(labels, Path(results))
+        image, xyxy, confidence = results_for(labels, Path(results), category)
     if not (np.isfinite(xyxy).all() and np.isfinite(confidence).all()):
         raise PasserbyError("a detection has a box or a confidence that is NaN or infinite")
     listed = image >= 0

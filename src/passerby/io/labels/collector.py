@@ -9,14 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from passerby import boxes
-from passerby.arrays import Boxes, Flags, Integers
+from passerby.arrays import Boxes, Flags, Floats, Integers
 from passerby.errors import PasserbyError
+from passerby.io.images import image_size
 from passerby.io.labels.classes import Classes, Role
-from passerby.io.labels.labelled import ImageId, LabelledImage, Labels, Size
+from passerby.io.labels.labelled import ImageId, LabelledImage, Labels, Numbering, Size
 from passerby.io.labels.locate import Locator, stem_of
 from passerby.io.labels.sequences import place_in_sequence
 
 EMPTY, OUTSIDE, ORPHANED = "empty", "outside the image", "of an image that is not listed"
+NO_AREA, UNLIKELY = "drawn as points or lines", "of very low confidence"
+DOUBT = (
+    0.2  # a detector's box with this share of the least confidence is too likely a person to be background
+)
 
 
 @dataclass(slots=True)
@@ -41,7 +46,8 @@ class Collector:
         self.entries: list[Entry] = []
         self.skipped: Counter[str] = Counter()
         self.categories: dict[int, bool] = {}
-        self.cropped = False
+        self.cropped = self.has_frames = False
+        self.why_missing = ""
         self._single: list[tuple[float, ...]] = []  # image, role, left, top, right, bottom
         self._batches: list[np.ndarray] = []
 
@@ -50,12 +56,22 @@ class Collector:
         if entry.size is not None and min(entry.size) <= 0:  # what tools write when they do not know
             entry.size = None
         if entry.size is None and entry.path is not None and not entry.in_video:
-            from passerby.io.images import image_size
-
             with suppress(PasserbyError):  # reported when its pixels are needed, which may be never
                 entry.size = image_size(entry.path)
         self.entries.append(entry)
         return len(self.entries) - 1
+
+    def add_image_of(self, file: Path, stated: str = "", size: Size | None = None) -> int:
+        """Add the image that a label file is named after, or else the one that it states.
+
+        The file's own name comes first, because renaming both files leaves the stated name stale.
+        """
+        path = self.locator.image(file.stem, file.parent)
+        if path is None and stated:
+            path = self.locator.image(stated, file.parent)
+        name = self.name_of(file)
+        named_after = path is not None and path.stem.casefold() == file.stem.casefold()
+        return self.add_image(Entry(name + path.suffix if path and named_after else name, path, size))
 
     def add_box(self, image: int, role: Role, xyxy: Sequence[float], *, ignore: bool = False) -> None:
         if role is not Role.OTHER:
@@ -70,15 +86,27 @@ class Collector:
         table = np.column_stack([images, np.where(ignore, Role.IGNORED, roles), xyxy])
         self._batches.append(table[roles != Role.OTHER])
 
+    def add_detections(self, images: Integers, roles: Integers, xyxy: Boxes, confidence: Floats) -> None:
+        """Add a detector's boxes: people if it is sure, ignore regions if in doubt, and otherwise nothing."""
+        unlikely = (confidence < DOUBT * self.min_confidence) & (roles != Role.OTHER)
+        self.skipped[UNLIKELY] += int(unlikely.sum())
+        self.add_boxes(
+            images, np.where(unlikely, Role.OTHER, roles), xyxy, ignore=confidence < self.min_confidence
+        )
+
+    def add_detection(self, image: int, role: Role, xyxy: Sequence[float], confidence: float) -> None:
+        self.add_detections(np.array([image]), np.array([role]), np.array([xyxy]), np.array([confidence]))
+
     def name_of(self, file: Path) -> str:
         """A label file's path within the source, without its extension."""
         inside = file != self.source and file.is_relative_to(self.source)
         return file.relative_to(self.source).with_suffix("").as_posix() if inside else file.stem
 
-    def labels(self, format_name: str, *, verbatim: bool) -> Labels:
+    def labels(self, format_name: str, *, verbatim: bool, need_people: bool) -> Labels:
         table = np.concatenate([np.array(self._single).reshape(-1, 6), *self._batches])
         usable = self._usable(table)
-        self._require_people(table[:, 1] == Role.PERSON, usable)
+        if need_people:
+            self._require_people(table[:, 1] == Role.PERSON, usable)
         table = table if verbatim else table[usable]
 
         # One sort puts each image's people, and then its ignore regions, side by side.
@@ -97,7 +125,10 @@ class Collector:
                     image_id, entry.name, entry.path, *marks, entry.size, sequence, frame, entry.in_video
                 )
             )
-        return Labels(images, self.source, format_name, dict(+self.skipped), self.cropped, self.categories)
+        first = self.entries[0] if self.entries else Entry("", None)
+        numbering: Numbering = "none" if first.id is None else "frames" if self.has_frames else "ids"
+        facts = dict(+self.skipped), self.cropped, self.categories, self.why_missing, numbering
+        return Labels(images, self.source, format_name, *facts)
 
     def _usable(self, table: np.ndarray) -> Flags:
         xyxy = table[:, 2:]
@@ -117,10 +148,14 @@ class Collector:
             )
         if (is_person & usable).any():
             return
-        if is_person.any() or self.skipped[ORPHANED]:
+        if is_person.any() or self.skipped[ORPHANED] or self.skipped[NO_AREA]:
             cause = "their boxes are all " + " or ".join(+self.skipped)
+        elif classes.has_people and (len(usable) or self.skipped[UNLIKELY]):
+            cause = "every box is an ignore region, or has less than --min-confidence"
+        elif classes.has_people:
+            cause = "no box is of a person's class"
         elif classes.seen:
-            cause = f"its classes are {classes.listing()}, and no box counts as a person; choose a class with --class"
+            cause = f"its classes are {classes.listing()}; choose one with --class"
         else:
             cause = "it holds no boxes"
         raise PasserbyError(f"{self.source} has no people: {cause}")

@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from passerby.arrays import Boxes, Pixels
 from passerby.errors import PasserbyError
+from passerby.io.images import as_rgb, image_size
 
 ImageId = int | str
+Numbering = Literal["ids", "frames", "none"]
 Size = tuple[int, int]  # width, height
 
 
@@ -44,6 +46,11 @@ class LabelledImage:
     in_video: bool = False
     """Whether `path` is a video, of which this is frame `frame`."""
 
+    @property
+    def is_embedded(self) -> bool:
+        """Whether `path` is a LabelMe file that holds the image itself."""
+        return self.path is not None and self.path.suffix.lower() == ".json"
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -59,6 +66,10 @@ class Labels:
     """Whether each image is a cut-out of one person, or a background, rather than a scene."""
     categories: Mapping[int, bool] = field(default_factory=dict, repr=False)
     """For COCO, whether each category id means people."""
+    why_missing: str = field(default="", repr=False)
+    """Why images were not found, where the reader knows more than that they are absent."""
+    numbering: Numbering = field(default="ids", repr=False)
+    """What the format knows its images by: ids, frames of a video, or neither."""
 
     @property
     def people(self) -> int:
@@ -78,15 +89,13 @@ class Labels:
 
     def check_images(self) -> None:
         """Refuse, before any long work, an image that is missing or not of the size that the labels state."""
-        from passerby.io.images import image_size
-
         self._require_files(self.images)
         for image in self.images:
-            if image.path and not image.in_video:
+            if image.path and not (image.in_video or image.is_embedded):
                 _require_size(image, image_size(image.path))
 
     def pixels(self, images: Iterable[LabelledImage] | None = None) -> Iterator[Pixels]:
-        """The RGB pixels of `images` (default: all), in order. A video is decoded once if its frames ascend."""
+        """The RGB pixels of `images` (default: all), in order. Ascending frames cost one decoding."""
         chosen = self.images if images is None else list(images)
         self._require_files(chosen)
         return _decoded(chosen)
@@ -94,9 +103,9 @@ class Labels:
     def _require_files(self, images: list[LabelledImage]) -> None:
         if missing := [image.name for image in images if image.path is None]:
             others = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
+            cause = self.why_missing or f"cannot find the image {missing[0]}{others}"
             raise PasserbyError(
-                f"{self.source}: cannot find the image {missing[0]}{others}; "
-                "give the folder of images, or the video, with --images"
+                f"{self.source}: {cause}; give the folder of images, or the video, with --images"
             )
 
 
@@ -106,17 +115,21 @@ def _require_size(image: LabelledImage, actual: Size) -> None:
     turned = tuple(image.size) == tuple(actual[::-1])
     cause = "they were drawn without its EXIF rotation" if turned else "it was resized, or is another picture"
     raise PasserbyError(
-        f"{image.path} is {actual[0]}x{actual[1]} but its labels are for {image.size[0]}x{image.size[1]}: {cause}"
+        f"{image.path} is {actual[0]}x{actual[1]} but its labels are for "
+        f"{image.size[0]}x{image.size[1]}: {cause}"
     )
 
 
 def _decoded(images: list[LabelledImage]) -> Iterator[Pixels]:
-    from passerby.io.images import as_rgb
+    from passerby.io.labels.labelme import embedded_image
 
     with closing(_VideoCursor()) as video:
         for image in images:
             assert image.path is not None
-            pixels = video.read(image.path, image.frame or 0) if image.in_video else as_rgb(image.path)
+            if image.in_video:
+                pixels = video.read(image.path, image.frame or 0)
+            else:
+                pixels = as_rgb(embedded_image(image.path) if image.is_embedded else image.path)
             _require_size(image, (pixels.shape[1], pixels.shape[0]))
             yield pixels
 

@@ -1,18 +1,23 @@
 """Finding the image or video that a label belongs to, after the files have moved between machines."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
 from passerby.errors import PasserbyError
+from passerby.io import images as image_files
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".heic", ".pgm", ".ppm")
-VIDEO_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".ts", ".seq")
+IMAGE_SUFFIXES = tuple(image_files.IMAGE_SUFFIXES)
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".ts")
 # What the data sets call a folder of labels, and the folder of images that mirrors it.
 LABEL_FOLDERS = frozenset({"labels", "label", "annotations", "annotation", "label_2", "label_02", "gt"})
 IMAGE_FOLDERS = ("images", "JPEGImages", "PNGImages", "image_2", "image_02", "img1", "img", "data", "frames")
+NOT_LABELS = re.compile(
+    r"(?i)_?(predefined_)?classes|labels|labelmap|names|(readme|licen[cs]e|notes?)\b.*|train|val|valid|test|trainval"
+)
 
 
 def folded(name: str) -> str:
@@ -25,18 +30,9 @@ def stem_of(name: str) -> str:
     return name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES + VIDEO_SUFFIXES) else name
 
 
-def files_under(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """The files with these extensions, at any depth and sorted, without hidden ones."""
-    found, visited = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        visited.add(os.path.realpath(parent))
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX")) and os.path.realpath(Path(parent, name)) not in visited
-        ]
-        found += [Path(parent, name) for name in names if name.lower().endswith(suffixes) and name[0] != "."]
-    return sorted(found)
+def is_label_name(file: Path) -> bool:
+    """False for the lists and notes that lie among label files."""
+    return not NOT_LABELS.fullmatch(file.stem)
 
 
 class Locator:
@@ -82,11 +78,12 @@ class Locator:
         """The video that the user gave, or else those in the first folder that has any."""
         if self.given is not None and self.given.is_file():
             return [self.given]
-        for folder in [self.given] if self.given else folders:
-            names = sorted(self._names(folder))
-            if videos := [folder / name for name in names if name.lower().endswith(VIDEO_SUFFIXES)]:
-                return videos
-        return []
+        return next(filter(None, map(self.videos_in, [self.given] if self.given else folders)), [])
+
+    def videos_in(self, folder: Path) -> list[Path]:
+        return [
+            folder / name for name in sorted(self._names(folder)) if name.lower().endswith(VIDEO_SUFFIXES)
+        ]
 
     def images_in(self, folder: Path) -> list[Path]:
         return [folder / name for name in sorted(set(self._listing(folder).values()))]
@@ -117,6 +114,6 @@ class Locator:
     @cached_property
     def _everything_given(self) -> dict[str, list[Path]]:
         by_stem = defaultdict(list)
-        for path in files_under(self.given, IMAGE_SUFFIXES) if self.given else []:
+        for path in image_files.list_images(self.given) if self.given and self.given.is_dir() else []:
             by_stem[stem_of(folded(path.name))].append(path)
         return by_stem

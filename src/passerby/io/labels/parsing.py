@@ -3,13 +3,15 @@
 import codecs
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import msgspec
+import numpy as np
 
+from passerby.arrays import Floats
 from passerby.errors import PasserbyError
 
 
@@ -52,14 +54,55 @@ def json_of(path: Path, shape: Any, *, lines: bool = False) -> Any:
 
 def xml_of(path: Path) -> ElementTree.Element:
     with reading(path):
-        return ElementTree.fromstring(path.read_bytes().lstrip())
+        content = path.read_bytes().lstrip()
+        try:
+            return ElementTree.fromstring(content)
+        except (LookupError, ValueError) as error:  # an encoding that the parser lacks
+            raise PasserbyError(f"{path}: {error}; save it as UTF-8") from error
 
 
-def rows_of(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The line number and fields of each line that is not blank or a comment."""
-    for number, line in enumerate(text_of(path).splitlines(), 1):
-        if (fields := line.replace(",", " ").split()) and fields[0][0] not in "#%":
+def is_blank(path: Path) -> bool:
+    with reading(path):
+        return path.stat().st_size < 64 and not path.read_bytes().removeprefix(codecs.BOM_UTF8).strip()
+
+
+def fields_of(line: str) -> list[str]:
+    """The fields of a line. Where something else parts them, a comma is a decimal point."""
+    words = line.split()
+    if ";" not in line and len(words) >= 5 and not any(word.endswith(",") for word in words):
+        return [word.replace(",", ".") for word in words]
+    parts = (
+        line.replace(",", ".").rstrip("; \t").split(";") if ";" in line else line.rstrip(", \t").split(",")
+    )
+    return words if len(parts) == 1 and len(words) > 1 else [part.strip(' \t"') for part in parts]
+
+
+def rows_in(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The line number and fields of each line that is not blank, a comment or MOT's optional header."""
+    for number, line in enumerate(text.splitlines(), 1):
+        fields = fields_of(line)
+        if any(fields) and not fields[0].lower().startswith(("#", "%", "frame")):
             yield number, fields
+
+
+def rows_of(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """Where each row is, for messages, and its fields."""
+    return ((f"{path}, line {number}", fields) for number, fields in rows_in(text_of(path)))
+
+
+def table_of(path: Path, least: int) -> Floats:
+    """Rows of numbers, all as long as the first, which must have `least` or more."""
+    text = text_of(path)
+    first = next(rows_in(text), None)
+    if first is None:
+        return np.empty((0, least))
+    columns = max(least, len(first[1]))
+    # NumPy reads a plain table ten times faster. Row by row reads the others, and names the line at fault.
+    with suppress(ValueError):
+        table = np.loadtxt(text.splitlines(), delimiter=",", ndmin=2)
+        if table.shape[1] == columns and np.isfinite(table).all():
+            return table
+    return np.array([numbers(fields, columns, where) for where, fields in rows_of(path)])
 
 
 def numbers(fields: Sequence[Any], count: int, where: object) -> list[float]:
@@ -77,3 +120,7 @@ def numbers(fields: Sequence[Any], count: int, where: object) -> list[float]:
                 f"{where}: expected a number, found {'nothing' if text is None else repr(text)}"
             )
     return values
+
+
+def is_true(text: str | None) -> bool:
+    return text is not None and text.strip().lower() in ("1", "true", "yes")

@@ -7,7 +7,9 @@ from passerby.io.labels.locate import stem_of
 
 # Marks that tools add to an altered copy, which must stay with its original.
 COPY = re.compile(
-    r"_[a-z]{3,4}\.rf\.[0-9a-z]+$| \(\d+\)$|(?<![a-z])(?:[hv]?flip(?:ped|lr)?|mirror(?:ed)?|aug|copy)(?![a-z])(?:_?\d{1,2}$)?"
+    r"_[a-z]{3,4}\.rf\.[0-9a-z]+$"  # Roboflow
+    r"|(?<![a-z])(?:[hv]?flip(?:ped|lr)?|mirror(?:ed)?|aug|copy)(?![a-z])(?:_?\d{1,2}$)?"
+    r"|(?<=\d) \(\d+\)$"
 )
 VISDRONE = re.compile(r"(.*\d{7})_(\d{5})_d_\d{7}$")
 CLOCK = re.compile(r"(.*?)(20\d\d)\D?(0[1-9]|1[0-2])\D?([0-3]\d)\D?([0-2]\d)\D?([0-5]\d)\D?([0-5]\d)")

@@ -40,7 +40,7 @@ def held_out(labels: Labels, share: float = 0.2) -> tuple[Labels, Labels]:
             part += images
     if not (_people(train) and _people(held)):
         raise PasserbyError(
-            f"{labels.source}: too few images have people in them to hold some out; label more, or frames further apart"
+            f"{labels.source}: too few separate images have people in them to hold some out; label more"
         )
     return _in_order(labels, train), _in_order(labels, held)
 

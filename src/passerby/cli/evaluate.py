@@ -1,0 +1,182 @@
+"""`passerby evaluate`."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from passerby.cli import label_options
+from passerby.cli.options import Threads
+from passerby.errors import PasserbyError
+
+if TYPE_CHECKING:
+    from passerby.detection.detector import Detector
+    from passerby.detections import Detections
+    from passerby.evaluation import Evaluation
+    from passerby.io.labels import Labels
+    from passerby.io.labels.labelled import ImageId
+
+BUNDLED = "bundled"
+
+
+def evaluate(
+    labels: label_options.LabelsPath,
+    results: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--results", metavar="FILE", help="A detector's results: .json, .txt, .csv, .jsonl. Repeatable."
+        ),
+    ] = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model", metavar="FILE", help=f"A model to run, or '{BUNDLED}' (the default). Repeatable."
+        ),
+    ] = None,
+    iou: Annotated[
+        float, typer.Option("--iou", metavar="X", help="The overlap that counts as finding a person.")
+    ] = 0.5,
+    min_height: Annotated[
+        float | None, typer.Option("--min-height", metavar="PX", help="Ignore people shorter than this.")
+    ] = None,
+    max_height: Annotated[
+        float | None, typer.Option("--max-height", metavar="PX", help="Ignore people taller than this.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the figures as JSON, with rates as fractions.")
+    ] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option("--report", metavar="FILE", help="Write an HTML page of curves and mistakes."),
+    ] = None,
+    category: Annotated[
+        int | None,
+        typer.Option("--category", metavar="ID", help="The category_id of people in COCO results."),
+    ] = None,
+    classes: label_options.Classes = None,
+    images: label_options.Images = None,
+    split: label_options.Split = None,
+    format: label_options.Format = None,
+    min_confidence: label_options.MinConfidence = 0.5,
+    threads: Threads = None,
+) -> None:
+    """Score models, or any detector's results, against labels."""
+    from passerby import evaluation
+    from passerby.cli.console import console
+    from passerby.evaluation.scoring import scorable_truth
+    from passerby.io.labels.recognise import FOR_SCORING, read_labels
+
+    # The extension also keeps the report from overwriting any of the inputs.
+    if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
+        raise PasserbyError(f"{report}: the report is a web page, so give a file name that ends in .html")
+    truth = read_labels(
+        labels,
+        classes=classes,
+        images=images,
+        split=split or FOR_SCORING,
+        format=format,
+        min_confidence=min_confidence,
+        verbatim=True,
+    )
+    low, high = min_height or 0, math.inf if max_height is None else max_height
+    scorable_truth(truth, iou, low, high)
+
+    def score(found: Path | dict[ImageId, Detections]) -> Evaluation:
+        return evaluation.evaluate(truth, found, iou=iou, min_height=low, max_height=high, category=category)
+
+    # Every quick refusal comes before the first model runs.
+    scored = {str(path): score(path) for path in results or []}
+    detectors = {
+        name: _detector(name, min_height, max_height) for name in models or ([] if results else [BUNDLED])
+    }
+    for name, detector in detectors.items():
+        scored[name] = score(_run(name, detector, truth, threads))
+    scored = dict(zip(_short_names(list(scored)), scored.values(), strict=True))
+
+    _warn(truth, scored)
+    if as_json:
+        figures = [{"name": name} | one.figures() for name, one in scored.items()]
+        print(json.dumps(figures[0] if len(figures) == 1 else figures, indent=2))
+    else:
+        _print_table(scored)
+    if report:
+        evaluation.write_report(scored, report)
+        console.print(f"Wrote {report}")
+
+
+def _detector(name: str, min_height: float | None, max_height: float | None) -> Detector:
+    from passerby.detection.detector import Detector
+
+    # Whole images are shared among threads, which keeps them busier than parts of one image do.
+    model = None if name == BUNDLED else name
+    return Detector(model, min_height=min_height or None, max_height=max_height, threshold=0, threads=1)
+
+
+def _run(name: str, detector: Detector, labels: Labels, threads: int | None) -> dict[ImageId, Detections]:
+    from numba import config
+
+    from passerby.cli.console import announce_compilation, progress_bar
+    from passerby.evaluation.running import detected
+
+    running = detected(labels, detector, workers=threads or config.NUMBA_DEFAULT_NUM_THREADS)
+    announce_compilation()
+    with progress_bar() as progress:
+        return dict(progress.track(running, len(labels.images), description=Path(name).name))
+
+
+def _short_names(paths: list[str]) -> list[str]:
+    """The shortest tails of the paths that tell them apart."""
+    parts = [Path(path).parts for path in paths]
+    tails = (
+        [str(Path(*steps[-length:])) for steps in parts] for length in range(1, max(map(len, parts)) + 1)
+    )
+    return next((names for names in tails if len(set(names)) == len(names)), paths)
+
+
+def _warn(labels: Labels, scored: dict[str, Evaluation]) -> None:
+    from passerby.cli.console import counted, print_warning
+    from passerby.io.labels.collector import EMPTY, OUTSIDE
+
+    for reason, count in labels.skipped.items():
+        fate = "scored as labelled" if reason in (EMPTY, OUTSIDE) else "skipped"
+        print_warning(f"{labels.source}: {counted(count, 'box', 'boxes')} {reason}, {fate}")
+    for name, one in scored.items():
+        if one.unlisted:
+            print_warning(f"{name}: left out {counted(one.unlisted, 'detection')} in images without labels")
+
+
+def _print_table(scored: dict[str, Evaluation]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    from passerby.cli.console import counted
+
+    first = next(iter(scored.values()))
+    table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in scored:
+        table.add_column("".join(filter(str.isprintable, name)), justify="right", overflow="fold")
+
+    def row(title: str, cell: Callable[[Evaluation], str], style: str = "") -> None:
+        table.add_row(title, *map(cell, scored.values()), style=style)
+
+    row("Log-average miss rate", lambda one: f"{one.lamr:.2%}", "bold")
+    for index, band in enumerate(first.by_height):
+        cells = (f"{one.by_height[index].lamr:.2%}" for one in scored.values())
+        table.add_row(f"  {band.title} ({counted(band.people, 'person', 'people')})", *cells)
+    row("Missed at 0.1 false alarms an image", lambda one: f"{one.curve.at_rate(0.1).miss_rate:.2%}")
+    row("Missed at 1 false alarm an image", lambda one: f"{one.curve.at_rate(1).miss_rate:.2%}")
+    row(f"Average precision at overlap {first.iou:g}", lambda one: f"{one.average_precision:.3f}")
+    row("Average precision at 0.5 to 0.95", lambda one: f"{one.coco_average_precision:.3f}")
+    row("Suggested threshold", lambda one: f"{one.suggested.threshold:.10g}".replace("inf", "none"), "bold")
+    row("  people found", lambda one: f"{1 - one.suggested.miss_rate:.1%}")
+    row("  false alarms an image", lambda one: f"{one.suggested.false_alarms_per_image:.3f}")
+
+    output = Console(markup=False, emoji=False, highlight=False)
+    sizes = counted(first.people, "person", "people"), counted(first.truth.images, "image")
+    output.print(f"{first.labels.format}: {sizes[0]} in {sizes[1]}", table)
