@@ -46,14 +46,16 @@ def log_affinities(points: Array, sigma: Array = 1.0) -> Array:
     return log_weights - log_sum_exp(log_weights)[:, None]
 
 
-def affinity_loss(target_affinities: Array, embedded: Array) -> Array:
-    """The KL divergence from the teacher's affinities (n, n) to those of `embedded` (n, d). Eq. 5.
-
-    It is the mean over points, where the paper sums, so that its size does not depend on n.
-    """
-    xp = embedded.__array_namespace__()
+def divergence(target_affinities: Array, log_student_affinities: Array) -> Array:
+    """KL(P || Q) of eq. 5, as the mean over points so that its size does not depend on their number."""
+    xp = log_student_affinities.__array_namespace__()
     log_target = xp.log(xp.where(target_affinities > 0, target_affinities, 1.0))
-    return xp.sum(target_affinities * (log_target - log_affinities(embedded))) / embedded.shape[0]
+    return xp.sum(target_affinities * (log_target - log_student_affinities)) / log_target.shape[0]
+
+
+def affinity_loss(target_affinities: Array, embedded: Array) -> Array:
+    """How far the neighbourhoods of `embedded` (n, d) are from the teacher's affinities (n, n). Eq. 5."""
+    return divergence(target_affinities, log_affinities(embedded))
 
 
 def teacher_affinities(points: Floats, perplexity: float = 5) -> Floats:

@@ -20,7 +20,7 @@ def log_votes(
     """The log of each class's summed voting weight g, as (n, classes). Eq. 8 before its division.
 
     `members` (classes, exemplars) flags the exemplars of each class. Only the nearest `neighbours` vote,
-    with any that tie; by default all do. With `leave_one_out`, point i is exemplar i and has no vote on itself.
+    with any that tie; by default all do. With `leave_one_out`, point i is exemplar i and abstains.
     """
     xp = embedded.__array_namespace__()
     log_weights = squared_distances(embedded, exemplars) / -2

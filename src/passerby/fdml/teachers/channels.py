@@ -126,7 +126,7 @@ def _fill_cells(windows: Pixels, cell: int, normalise: bool, out: Floats) -> Non
 
 
 def channel_maps(windows: Pixels, cell: int = 4, *, normalise: bool = True) -> Floats:
-    """The channels as (n, 10, rows // cell, columns // cell). Pixels past the last whole cell are left out."""
+    """The channels as (n, 10, rows // cell, columns // cell). Only whole cells count."""
     if cell < 1:
         raise PasserbyError(f"a cell must be at least 1 px, not {cell}")
     windows = checked_windows(windows, cell)
