@@ -13,6 +13,8 @@ from passerby.errors import PasserbyError, import_extra
 
 MIN_DURATION = 0.5  # seconds
 _PATIENCE = 2.0  # seconds for which a hidden person keeps their id
+_GRACE = 1.0  # seconds for which weak detections alone keep a track going
+_FORGOTTEN = _GRACE + 2 * _PATIENCE  # by when ByteTrack has surely dropped it
 _BOX_MARGIN = 0.3  # a far person is so narrow that one step can take them clear of their last box
 _HELD_BYTES = 256 * 2**20
 
@@ -20,7 +22,8 @@ _HELD_BYTES = 256 * 2**20
 @dataclass(eq=False)
 class _Track:
     first_seen: float
-    last_seen: float
+    last_sure: float
+    box: np.ndarray
     id: int = 0  # until it has lasted long enough
 
 
@@ -38,7 +41,7 @@ class _Tracks:
         self._threshold, self._min_duration = threshold, min_duration
         self._ids = itertools.count(1)
         self._open: dict[int, _Track] = {}
-        self._unclaimed: list[tuple[np.ndarray, _Track]] = []
+        self._unclaimed: list[_Track] = []
         self._shape: tuple[int, ...] | None = None
 
     def update(self, frame: Frame) -> list[_Track | None]:
@@ -46,36 +49,42 @@ class _Tracks:
         self._shape = self._shape or frame.image.shape
         # Tracked in the first frame's pixels, so that a change of resolution keeps the ids.
         boxes = found.xyxy * np.tile(np.divide(self._shape[1::-1], frame.image.shape[1::-1]), 2)
-        asked = Detections(boxes, found.confidence).to_supervision()
-        asked.data = {"row": np.arange(len(found))}
+        sure = found.confidence >= self._threshold
+        # Left to live on weak detections, a track settles on the lamp post that its person walked behind.
+        doubted = [track.box for track in self._open.values() if frame.time - track.last_sure > _GRACE]
+        rows = np.flatnonzero(sure | (iou(boxes, np.reshape(doubted, (-1, 4))) == 0).all(axis=1))
+        asked = Detections(boxes[rows], found.confidence[rows]).to_supervision()
+        asked.data = {"row": rows}
         answer = self._tracker.update(asked, timestamp=frame.time)
 
         tracks: list[_Track | None] = [None] * len(found)
         unclaimed = []
         for row, key in zip(answer.data.get("row", ()), answer.tracker_id.tolist(), strict=True):
-            confident = found.confidence[row] >= self._threshold
             if key >= 0:
                 if key not in self._open:
                     self._open[key] = self._claim(boxes[row], frame.time)
                 track = tracks[row] = self._open[key]
-                track.last_seen = frame.time
+                track.box = boxes[row]
+                if not sure[row]:
+                    continue
+                track.last_sure = frame.time
                 # Weak detections carry a track on, but only a confident one can prove that it has lasted.
-                if not track.id and confident and frame.time - track.first_seen >= self._min_duration - 1e-6:
+                if not track.id and frame.time - track.first_seen >= self._min_duration - 1e-6:
                     track.id = next(self._ids)
-            elif confident:
-                track = tracks[row] = _Track(frame.time, frame.time)
-                unclaimed.append((boxes[row], track))
+            elif sure[row]:
+                track = tracks[row] = _Track(frame.time, frame.time, boxes[row])
+                unclaimed.append(track)
         self._unclaimed = unclaimed
-        self._open = {k: t for k, t in self._open.items() if frame.time - t.last_seen < 2 * _PATIENCE}
+        self._open = {k: t for k, t in self._open.items() if frame.time - t.last_sure < _FORGOTTEN}
         return tracks
 
     def _claim(self, box: np.ndarray, time: float) -> _Track:
         """ByteTrack names a track on its second sighting. Find the first, in the frame before."""
         if self._unclaimed:
-            overlaps = iou(box[None], np.array([earlier for earlier, _ in self._unclaimed]))[0]
+            overlaps = iou(box[None], np.array([track.box for track in self._unclaimed]))[0]
             if overlaps.max() > 0:
-                return self._unclaimed.pop(int(overlaps.argmax()))[1]
-        return _Track(time, time)
+                return self._unclaimed.pop(int(overlaps.argmax()))
+        return _Track(time, time, box)
 
 
 def tracked(

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from passerby.arrays import Flags, Pixels
+from passerby.boxes import intersections
 from passerby.detections import Detections
 from passerby.io.files import StrPath, atomic_write
 
@@ -37,7 +38,7 @@ def annotated(pixels: Pixels, detections: Detections, *, zone: Flags | None = No
     for index in reversed(range(len(detections))):  # the most confident end up on top
         left, top, right, bottom = (round(side * scale) for side in detections.xyxy[index].tolist())
         if detections.track_id is None:
-            colour, text = _COLOURS[0], f"{detections.confidence[index]:.0%}"
+            colour, text = _COLOURS[0], f"{min(detections.confidence[index], 0.99):.0%}"
         else:
             track = int(detections.track_id[index])
             colour, text = _COLOURS[track % len(_COLOURS)], f"#{track}"
@@ -48,8 +49,16 @@ def annotated(pixels: Pixels, detections: Detections, *, zone: Flags | None = No
             draw.rectangle(_within(corners, picture.size, reach - width), outline=ink, width=width)
         size = round(min(max((bottom - top) / 9, 11 * unit), 18 * unit))
         tags.append((_tag(text, colour, size), left - line, top - line))
-    for tag, left, top in tags:
-        picture.paste(tag, (max(0, min(left, picture.width - tag.width)), max(0, top - tag.height)))
+    taken = np.empty((0, 4))
+    for tag, left, head in reversed(tags):
+        left = max(0, min(left, picture.width - tag.width))
+        # Half a tag would misread, 95% as 5%. One that has no room moves up a line, or is left out.
+        for top in (max(0, head - tag.height), max(0, head - 2 * tag.height)):
+            place = np.array([[left, top, left + tag.width, top + tag.height]])
+            if not intersections(place, taken).any():
+                picture.paste(tag, (left, top))
+                taken = np.concatenate([taken, place])
+                break
     return picture
 
 

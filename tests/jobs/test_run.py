@@ -1,0 +1,138 @@
+import os
+import shutil
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from passerby import Detector, PasserbyError
+from passerby.detection.zones import Zones
+from passerby.io.results import FORMATS
+from passerby.jobs import work
+from passerby.jobs.inputs import list_inputs
+from passerby.jobs.ledger import ledger_path
+from passerby.jobs.local import run_locally
+from passerby.jobs.run import Run
+from passerby.jobs.work import Job
+from tests.jobs.commands import lines, make_photos, make_video
+
+OUT = Path("out.jsonl")
+
+
+@pytest.fixture(autouse=True)
+def archive(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_photos(Path("in"), 3)
+    make_video(Path("in/a.mp4"), 8)
+    make_video(Path("in/b.mp4"), 3, start=30)
+
+
+def new_run(job=None, **options):
+    return Run(job or Job(Detector()), list_inputs(["in"]), OUT, FORMATS["jsonl"], **options)
+
+
+def worked_on(job=None, *, threads=1, fresh=False, **options):
+    """The names of the files that a run really had to process."""
+    names = []
+
+    def workers(job, tasks):
+        names.extend(Path(task.input.name).name for task in tasks)
+        return run_locally(job, tasks, threads)
+
+    list(new_run(job, **options).events(workers, fresh=fresh))
+    return names
+
+
+def backwards(job, tasks):
+    return (list(job.events(task, 1)) for task in reversed(tasks))
+
+
+def test_results_do_not_depend_on_threads_or_on_who_finishes_first():
+    job = Job(Detector(), track=True, min_duration=0.1)
+    worked_on(job)
+    expected = OUT.read_text()
+    assert len(lines(OUT)) == 14 and "track_id" in expected
+    worked_on(job, threads=3, fresh=True)
+    assert OUT.read_text() == expected
+    list(new_run(job).events(backwards, fresh=True))
+    assert OUT.read_text() == expected
+    OUT.unlink()
+    assert worked_on(job) == [] and OUT.read_text() == expected
+
+
+def test_only_new_and_changed_files_are_done_again():
+    worked_on()
+    before = Path("in/001.jpg").stat()
+    shutil.copy("in/002.jpg", "in/0.jpg")
+    Path("in/001.jpg").write_bytes(Path("in/001.jpg").read_bytes())
+    os.utime("in/001.jpg", ns=(before.st_atime_ns, before.st_mtime_ns))
+    Path("in/000.jpg").unlink()
+    make_video(Path("in/a.mp4"), 4)
+    assert worked_on() == ["0.jpg", "001.jpg", "a.mp4"]
+    resumed = OUT.read_text()
+    assert len(worked_on(fresh=True)) == 5 and OUT.read_text() == resumed
+
+
+def test_any_change_of_options_model_or_code_is_another_job(monkeypatch):
+    other_model = Detector()
+    other_model.model = type("Other", (), {"fingerprint": "other"})
+    square = [(0, 0), (90, 0), (90, 90), (0, 90)]
+    jobs = [
+        *(
+            Job(Detector(**option))
+            for option in ({}, {"min_height": 20}, {"max_height": 20}, {"threshold": 0.4})
+        ),
+        *(Job(Detector(), zones=Zones.of(corners)) for corners in (square, square[:3])),
+        *(Job(Detector(), **{name: 2}) for name in ("fixed_camera", "track", "min_duration", "every")),
+        Job(other_model),
+    ]
+    fingerprints = {job.fingerprint() for job in jobs}
+    assert len(fingerprints) == len(jobs) and Job(Detector(threads=7)).fingerprint() in fingerprints
+    worked_on()
+    monkeypatch.setattr(work, "code_fingerprint", lambda: "upgraded")
+    assert len(worked_on()) == 5
+
+
+def test_a_failed_file_is_tried_again():
+    Path("in/001.jpg").write_text("half copied")
+    worked_on()
+    assert worked_on() == ["001.jpg"]
+
+
+def test_a_missing_annotation_is_drawn_again():
+    worked_on()
+    assert len(worked_on(annotate=Path("in/seen"))) == 5
+    Path("in/seen/b.mp4").unlink()
+    assert worked_on(annotate=Path("in/seen")) == ["b.mp4"]
+
+
+def test_an_interruption_keeps_results_that_were_waiting_their_turn():
+    def interrupted(job, tasks):
+        yield list(job.events(tasks[2], 1))
+        yield list(job.events(tasks[3], 1))[:5]
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(new_run().events(interrupted))
+    assert [line["source"] for line in lines(OUT)] == ["in/002.jpg"] + ["in/a.mp4"] * 5
+    assert worked_on() == ["000.jpg", "001.jpg", "a.mp4", "b.mp4"] and len(lines(OUT)) == 14
+
+
+def test_a_damaged_record_costs_only_time():
+    ledger_path(OUT).write_text("not a database " * 100)
+    assert len(worked_on()) == 5 and worked_on() == []
+
+
+def test_two_runs_cannot_write_one_file():
+    workers = partial(run_locally, threads=1)
+    with closing(new_run().events(workers)) as first:
+        next(first)
+        with pytest.raises(PasserbyError, match="another run"):
+            next(new_run().events(workers))
+
+
+def test_a_fault_in_a_worker_is_not_swallowed(monkeypatch):
+    monkeypatch.setattr(Detector, "detect", lambda *arguments, **options: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        worked_on(threads=2)
