@@ -11,9 +11,18 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from passerby.simd.jit import inline
-from passerby.simd.lanes import Lanes, address, interleave_high, interleave_low, load, registers, store
+from passerby.simd.lanes import (
+    Lanes,
+    address,
+    interleave_high,
+    interleave_low,
+    load,
+    primitive,
+    registers,
+    store,
+)
 
-# Two of the widest registers an entry: one's arithmetic fills the wait for the other's square roots.
+# Two of the widest registers an entry: the work on one fills the waits in the other.
 ENTRY_BYTES = 128
 _TILE = 8
 
@@ -27,37 +36,28 @@ class Grid(types.Type):
 @register_model(Grid)
 class _GridModel(models.StructModel):
     def __init__(self, manager: Any, kind: Grid) -> None:
-        steps = [("row_step", types.intp), ("column_step", types.intp)]
-        super().__init__(manager, kind, [("data", types.CPointer(kind.lanes)), *steps])
+        super().__init__(manager, kind, [("data", types.CPointer(kind.lanes)), ("row_step", types.intp)])
 
 
-@intrinsic
-def grid(_: Any, memory: Any, offset: Any, row_step: Any) -> Any:
-    """A grid at element `offset` of a flat array, with rows `row_step` entries apart. It does not own it."""
-    kind = Grid(Lanes(memory.dtype, ENTRY_BYTES * 8 // memory.dtype.bitwidth))
+@primitive
+def grid(_: Any, memory: Any, offset: Any, row_step: Any, entry_bytes: Any) -> Any:
+    """A view of `memory` from element `offset`, with rows `row_step` entries apart."""
+    if not isinstance(entry_bytes, types.IntegerLiteral):
+        return None
+    kind = Grid(Lanes(memory.dtype, entry_bytes.literal_value * 8 // memory.dtype.bitwidth))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         made = cgutils.create_struct_proxy(kind)(context, builder)
         made.data = address(context, builder, signature, args, context.get_value_type(kind.lanes))
-        made.row_step, made.column_step = args[2], context.get_constant(types.intp, 1)
+        made.row_step = args[2]
         return made._getvalue()
 
-    return kind(memory, types.intp, types.intp), emit
-
-
-@intrinsic
-def transposed(_: Any, matrix: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        view = cgutils.create_struct_proxy(matrix)(context, builder, value=args[0])
-        view.row_step, view.column_step = view.column_step, view.row_step
-        return view._getvalue()
-
-    return matrix(matrix), emit
+    return kind(memory, types.intp, types.intp, entry_bytes), emit
 
 
 def _entry(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     matrix = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=args[0])
-    offset = builder.add(builder.mul(args[1], matrix.row_step), builder.mul(args[2], matrix.column_step))
+    offset = builder.add(builder.mul(args[1], matrix.row_step), args[2])
     return builder.gep(matrix.data, [offset], inbounds=True)
 
 
@@ -110,7 +110,7 @@ def _transpose_tile(rows: Any, spare: Any) -> None:
 
 @inline
 def gather(table: Any, rows: Any, first: int, memory: Any, offset: int) -> None:
-    """Put `table[rows[first + lane]]` in each lane of the grid at `offset`. The last row fills spare lanes."""
+    """Load the grid at `offset` with `table[rows[first + lane]]`. The last row fills any spare lanes."""
     width, length = ENTRY_BYTES // memory.itemsize, table.shape[1]
     starts = registers(length, _TILE)
     tile, spare = registers(load(memory, 0, _TILE), _TILE), registers(load(memory, 0, _TILE), _TILE)
@@ -130,7 +130,7 @@ def gather(table: Any, rows: Any, first: int, memory: Any, offset: int) -> None:
 
 @inline
 def scatter(memory: Any, offset: int, table: Any, first: int) -> None:
-    """Put each lane of the grid at `offset` in `table[first + lane]`. Spare lanes must repeat the last row."""
+    """Store the grid at `offset` in `table[first + lane]`. Spare lanes must repeat the last row."""
     width, length = ENTRY_BYTES // memory.itemsize, table.shape[1]
     starts = registers(length, _TILE)
     tile, spare = registers(load(memory, 0, _TILE), _TILE), registers(load(memory, 0, _TILE), _TILE)

@@ -65,8 +65,8 @@ def lloyd(
 ) -> Clustering:
     """Alternate between assigning points and moving poles, from `seeds` at `distances` from the points.
 
-    Each round takes just one step of eq. 7, since the clusters are about to change. Elkan's (2003) lower bounds
-    then spare most distances: a pole comes no nearer to any point than by the length of its move.
+    Each round takes just one step of eq. 7, since the clusters are about to change. Elkan's lower bounds then
+    spare most distances: a pole comes no nearer to any point than by the length of its move.
     """
     descent, rows, clusters = Descent(seeds, tolerance, stack.dtype), np.arange(len(stack)), len(distances)
     shares = (weights / weights.max()).astype(stack.dtype)

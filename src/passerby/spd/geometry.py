@@ -7,6 +7,7 @@ the matrices are, and float64 otherwise. A matrix that is unfit raises `Passerby
 import math
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -107,11 +108,11 @@ def _pairwise(
 
 
 def _broadcast_shape(stack: Stack, poles: Stack) -> tuple[int, ...]:
-    try:
-        if stack.size == poles.size:
+    if stack.size == poles.size:
+        if not poles.batch_shape:
+            return stack.batch_shape
+        with suppress(ValueError):
             return np.broadcast_shapes(stack.batch_shape, poles.batch_shape)
-    except ValueError:
-        pass
     raise PasserbyError(
         f"{stack.name} {stack.shape} and {poles.name} {poles.shape} must hold matrices of one size, "
         "with leading axes that broadcast"

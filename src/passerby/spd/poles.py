@@ -14,7 +14,7 @@ _WELL_CONDITIONED = 1e5
 
 @dataclass(frozen=True)
 class Poles:
-    """For each pole P, a frame F with P = FF', and its inverse the whitener W. Both are (count, d, d) float64.
+    """For each pole P, a frame F with P = FF', and its inverse, the whitener W: float64 (count, d, d).
 
     The paper takes F = P^1/2, but eq. 1, 2 and 5 give the same results for any such F. Only the coordinates
     of tangent vectors depend on the choice.
@@ -41,15 +41,19 @@ class Poles:
         turn = left @ right
         return cls(frames @ turn.mT, turn @ whiteners)
 
+    def __getitem__(self, rows: Integers) -> Self:
+        """Those poles, or the only one, which broadcasts."""
+        return self if len(self.frames) == 1 else type(self)(self.frames[rows], self.whiteners[rows])
+
     def matrices(self) -> Floats:
         return self.frames @ self.frames.mT
 
     def moved(self, tangent_vectors: Floats) -> Self:
         """Eq. 1 for one vector a pole. The frames travel in parallel, so coordinates stay comparable."""
-        rows, columns, scales = triangle(self.frames.shape[-1])
-        tangents = np.zeros_like(self.frames)
-        tangents[:, columns, rows] = tangent_vectors / scales
-        values, vectors = np.linalg.eigh(tangents, "L")
+        places, scales = triangle(self.frames.shape[-1])
+        tangents = np.zeros(self.frames.shape)
+        tangents.reshape(len(tangents), -1)[:, places] = tangent_vectors / scales
+        values, vectors = np.linalg.eigh(tangents, "U")
         stretch = np.exp(values / 2)[:, None]
         return type(self)(
             self.frames @ ((vectors * stretch) @ vectors.mT),
@@ -58,7 +62,7 @@ class Poles:
 
 
 @cache
-def triangle(size: int) -> tuple[Integers, Integers, Floats]:
-    """The row, column and scale of each entry of a symmetric matrix in its tangent vector."""
+def triangle(size: int) -> tuple[Integers, Floats]:
+    """For each entry of a tangent vector, its place in the flattened matrix and its scale."""
     rows, columns = np.triu_indices(size)
-    return rows, columns, np.where(rows == columns, 1, np.sqrt(2))
+    return rows * size + columns, np.where(rows == columns, 1, np.sqrt(2))
