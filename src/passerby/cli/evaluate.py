@@ -118,12 +118,11 @@ def _detector(name: str, min_height: float | None, max_height: float | None) -> 
 
 
 def _run(name: str, detector: Detector, labels: Labels, threads: int | None) -> dict[ImageId, Detections]:
-    from numba import config
-
     from passerby.cli.console import announce_compilation, progress_bar
+    from passerby.detection.workers import available_cores
     from passerby.evaluation.running import detected
 
-    running = detected(labels, detector, workers=threads or config.NUMBA_DEFAULT_NUM_THREADS)
+    running = detected(labels, detector, workers=threads or available_cores())
     announce_compilation()
     with progress_bar() as progress:
         return dict(progress.track(running, len(labels.images), description=Path(name).name))

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from passerby.arrays import Integers
+from passerby.arrays import Floats, Integers
 
 PEOPLE = frozenset(
     {"person", "persons", "people", "pedestrian", "pedestrians", "human", "humans"}
@@ -57,15 +57,15 @@ class Classes:
         return Role.OTHER if usual is Role.OTHER else Role.IGNORED
 
     def roles(
-        self, numbers: Integers, names: Mapping[int, str], unnamed_person: int | None = None
+        self, numbers: Integers | Floats, names: Mapping[int, str], unnamed_person: int | None = None
     ) -> Integers:
         """The role of each numbered class. Of those without a name, `unnamed_person` means people."""
-        distinct, which = np.unique(numbers.astype(int), return_inverse=True)
+        distinct, which = np.unique(numbers, return_inverse=True)
         roles = [
             self.role(names[number], number)
             if number in names
             else self.role(str(number), usual=Role.PERSON if number == unnamed_person else Role.OTHER)
-            for number in distinct.tolist()
+            for number in map(int, distinct)
         ]
         return np.array(roles, int)[which]
 

@@ -14,7 +14,7 @@ from passerby.errors import PasserbyError
 from passerby.io.images import image_size
 from passerby.io.labels.classes import Classes, Role
 from passerby.io.labels.labelled import ImageId, LabelledImage, Labels, Numbering, Size
-from passerby.io.labels.locate import Locator, stem_of
+from passerby.io.labels.locate import Locator, stem_of, steps_of
 from passerby.io.labels.sequences import place_in_sequence
 
 EMPTY, OUTSIDE, ORPHANED = "empty", "outside the image", "of an image that is not listed"
@@ -67,6 +67,10 @@ class Collector:
         The file's own name comes first, because renaming both files leaves the stated name stale.
         """
         path = self.locator.image(file.stem, file.parent)
+        if (
+            not stated and self.entries and (previous := self.entries[-1].path)
+        ):  # an empty file states nothing
+            stated = str(previous.absolute().with_name(file.stem))
         if path is None and stated:
             path = self.locator.image(stated, file.parent)
         name = self.name_of(file)
@@ -103,11 +107,12 @@ class Collector:
         return file.relative_to(self.source).with_suffix("").as_posix() if inside else file.stem
 
     def labels(self, format_name: str, *, verbatim: bool, need_people: bool) -> Labels:
+        self._drop_namesakes()
         table = np.concatenate([np.array(self._single).reshape(-1, 6), *self._batches])
-        usable = self._usable(table)
+        usable = self._usable(table) | verbatim
         if need_people:
             self._require_people(table[:, 1] == Role.PERSON, usable)
-        table = table if verbatim else table[usable]
+        table = table[usable]
 
         # One sort puts each image's people, and then its ignore regions, side by side.
         slots = 2 * table[:, 0].astype(np.intp) + (table[:, 1] == Role.IGNORED)
@@ -129,6 +134,14 @@ class Collector:
         numbering: Numbering = "none" if first.id is None else "frames" if self.has_frames else "ids"
         facts = dict(+self.skipped), self.cropped, self.categories, self.why_missing, numbering
         return Labels(images, self.source, format_name, *facts)
+
+    def _drop_namesakes(self) -> None:
+        """If night/1.jpg is missing, the search for it ends at the 1.jpg that another label already has."""
+        uses = Counter(entry.path for entry in self.entries if entry.path and not entry.in_video)
+        for entry in self.entries:
+            if entry.path and uses[entry.path] > 1:
+                found, named = steps_of(str(entry.path.absolute())), steps_of(entry.name)
+                entry.path = entry.path if found[-len(named) :] == named else None
 
     def _usable(self, table: np.ndarray) -> Flags:
         xyxy = table[:, 2:]

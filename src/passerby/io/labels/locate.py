@@ -30,6 +30,11 @@ def stem_of(name: str) -> str:
     return name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES + VIDEO_SUFFIXES) else name
 
 
+def steps_of(name: str) -> tuple[str, ...]:
+    """A path's folders and stem, in the form in which two machines would agree on them."""
+    return tuple(step for step in stem_of(folded(name)).split("/") if step not in ("", ".", "..")) or ("",)
+
+
 def is_label_name(file: Path) -> bool:
     """False for the lists and notes that lie among label files."""
     return not NOT_LABELS.fullmatch(file.stem)
@@ -67,7 +72,12 @@ class Locator:
             mirrored = [self.given.joinpath(*parts[depth + 1 :]) for depth in depths]
             roots = [*mirrored, self.given / parts[-1], self.given]
         else:
-            mirrored = [Path(*parts[:at], name, *parts[at + 1 :]) for at in depths for name in IMAGE_FOLDERS]
+            mirrored = [
+                Path(*parts[:at], name, *below)
+                for at in depths
+                for below in (parts[at + 1 :], ())
+                for name in IMAGE_FOLDERS
+            ]
             inside = [folder / name for name in IMAGE_FOLDERS]
             beside = [Path(*parts[:-1], name) for name in IMAGE_FOLDERS]
             roots = [folder, *mirrored, *inside, *beside, Path(*parts[:-1])]

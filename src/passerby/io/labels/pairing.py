@@ -13,7 +13,7 @@ from passerby.arrays import Boxes, Flags, Floats, Integers
 from passerby.errors import PasserbyError
 from passerby.io.files import list_files
 from passerby.io.labels.labelled import LabelledImage, Labels
-from passerby.io.labels.locate import IMAGE_SUFFIXES, folded, stem_of
+from passerby.io.labels.locate import IMAGE_SUFFIXES, folded, stem_of, steps_of
 from passerby.io.labels.results import Results, Subject, read_results
 
 UNLISTED = -1
@@ -86,15 +86,10 @@ def _by_id(labels: Labels, subjects: list[Subject]) -> list[int]:
         # The labels have no ids of their own, so the detector may have counted the files.
         counted = {str(position + 1): position for position in range(len(labels.images))}
         index = counted if counted.keys() >= set(ids) else index
-    stems = {_steps(image.name)[-1]: position for position, image in enumerate(labels.images)}
+    stems = {steps_of(image.name)[-1]: position for position, image in enumerate(labels.images)}
     if len(stems) < len(labels.images) or not index.keys().isdisjoint(ids):
         stems = {}
     return [index.get(key, stems.get(stem_of(folded(key)), UNLISTED)) for key in ids]
-
-
-def _steps(name: str) -> tuple[str, ...]:
-    """A path's folders and stem, in the form in which two machines would agree on them."""
-    return tuple(step for step in stem_of(folded(name)).split("/") if step not in ("", ".", "..")) or ("",)
 
 
 def _by_name(images: list[LabelledImage], subjects: list[Subject], file: Path) -> list[int]:
@@ -102,11 +97,11 @@ def _by_name(images: list[LabelledImage], subjects: list[Subject], file: Path) -
     tails = defaultdict(list)
     for position, image in enumerate(images):
         has_file = image.path is not None and not (image.in_video or image.is_embedded)
-        paths = _steps(image.name), _steps(str(image.path) if has_file else image.name)
+        paths = steps_of(image.name), steps_of(str(image.path) if has_file else image.name)
         for tail in {steps[start:] for steps in paths for start in range(len(steps))}:
             tails[tail].append(position)
 
-    paths_of_results = [_steps(subject.source) for subject in subjects]
+    paths_of_results = [steps_of(subject.source) for subject in subjects]
     shared = [
         next((steps[at:] for at in range(len(steps)) if steps[at:] in tails), ())
         for steps in paths_of_results
@@ -143,11 +138,11 @@ def _by_frame(labels: Labels, subjects: list[Subject], file: Path, *, alone: boo
         videos[image.sequence][image.frame or 0] = position
     for sequence, frames in videos.items():
         image = labels.images[next(iter(frames.values()))]
-        names[_steps(sequence or "")[-1]] = sequence
+        names[steps_of(sequence or "")[-1]] = sequence
         if image.in_video:
-            names[_steps(str(image.path))[-1]] = sequence
+            names[steps_of(str(image.path))[-1]] = sequence
 
-    sources = {subject.source: _steps(subject.source or file.stem)[-1] for subject in subjects}
+    sources = {subject.source: steps_of(subject.source or file.stem)[-1] for subject in subjects}
     if alone and len(sources) == len(videos) == 1:
         names = dict.fromkeys(sources.values(), next(iter(videos)))
     if alone and names.keys().isdisjoint(sources.values()):

@@ -17,8 +17,8 @@ Images = list[LabelledImage]
 def held_out(labels: Labels, share: float = 0.2) -> tuple[Labels, Labels]:
     """Labels to train on, and about `share` of them to test on, with people on both sides.
 
-    Short sequences go to one side whole. A sequence too long for that gives up one contiguous block, and
-    the frames next to the block go to neither side. Copies of one frame, such as mirrored pairs, stay
+    Sequences go to one side whole. If there are too few for that, each long one gives up a contiguous block,
+    and the frames next to the block go to neither side. Copies of one frame, such as mirrored pairs, stay
     together. The result depends on the labels alone.
     """
     if not 0 < share < 1:
@@ -59,11 +59,13 @@ def _share_out(sequences: list[Images], share: float) -> tuple[Images, Images]:
     totals = amounts.sum(axis=0)
     weights = (amounts / totals.clip(1))[:, totals > 0].mean(axis=1) if sequences else np.empty(0)
 
+    # A whole sequence is the cleaner test, so none is cut while there are short ones to spare.
+    cutting = weights[weights <= share].sum() < 2 * share
     train: Images = []
     held: Images = []
     whole = []
     for sequence, weight in zip(sequences, weights, strict=True):
-        if weight > share and (parts := _cut(sequence, share)):
+        if cutting and weight > share and (parts := _cut(sequence, share)):
             train += parts[0]
             held += parts[1]
         else:
@@ -72,7 +74,7 @@ def _share_out(sequences: list[Images], share: float) -> tuple[Images, Images]:
     wanted = share * sum(weight for _, weight in whole)
     chosen = set()
     for index, (_, weight) in enumerate(whole):
-        if weight < 2 * wanted and weight < 1 - share:  # taking it brings the share nearer
+        if weight < 2 * wanted and weight <= share:  # taking it brings the share nearer
             chosen.add(index)
             wanted -= weight
     if not held and not chosen and len(whole) > 1:

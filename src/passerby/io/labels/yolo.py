@@ -1,16 +1,17 @@
 """YOLO: one text file an image, with rows of class and then a box or a polygon in fractions of the image."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 import yaml
 
 from passerby.errors import PasserbyError
+from passerby.io.files import list_files
 from passerby.io.images import image_size, list_images
 from passerby.io.labels.collector import Collector, Entry
-from passerby.io.labels.locate import is_label_name
+from passerby.io.labels.locate import Locator, is_label_name
 from passerby.io.labels.parsing import numbers, rows_of, text_of
 
 NAME_LISTS = (
@@ -45,14 +46,15 @@ def read_dataset(file: Path, into: Collector, splits: Sequence[str]) -> str:
     if split is None:
         raise PasserbyError(f"{file} has no '{splits[0]}' entry to say where the images are")
     entries = settings[split] if isinstance(settings[split], list) else [settings[split]]
-    roots = _roots(file, str(settings.get("path") or ""), into.locator.given)
+    folder = file.absolute().parent
+    roots = [folder / str(settings.get("path") or "").replace("\\", "/"), folder]
+    pairs = dict(pair for entry in entries for pair in _pairs(file, str(entry), roots, into.locator).items())
     labelled = {}
-    for path in dict.fromkeys(path for entry in entries for path in _images(file, str(entry), roots)):
-        name = path.relative_to(roots[-1]) if path.is_relative_to(roots[-1]) else path
+    for path, labels in pairs.items():
+        name = path.relative_to(folder) if path.is_relative_to(folder) else path
         image = into.add_image(Entry(name.as_posix(), path))
-        if labels := _labels_of(path):  # an image without a label file is a background
+        if labels:  # an image without a label file is a background
             labelled[image] = labels
-    _require_images_of(labelled, into, listed=any(str(entry).endswith(".txt") for entry in entries))
     _add_boxes(into, labelled, settings)
     return split
 
@@ -76,48 +78,62 @@ def _settings_near(file: Path) -> dict[str, Any]:
     return {}
 
 
-def _roots(file: Path, stated: str, given: Path | None) -> list[Path]:
-    folder = file.absolute().parent
-    return [*([given] if given else []), folder / stated.replace("\\", "/"), folder]
-
-
 def _found(stated: str, roots: list[Path]) -> Path | None:
     """A path from another machine, or Roboflow's "../train/images", is right only in its tail."""
     stated = stated.strip().replace("\\", "/")
-    steps = [step for step in stated.split("/") if step not in ("", "..")]
-    tails = [stated, *("/".join(steps[start:]) for start in range(len(steps)))]
+    steps = [step for step in stated.split("/") if step not in ("", ".", "..")]
+    # The last step alone would take valid/images for images, unless the rest is plainly another machine's.
+    starts = range(len(steps) if PureWindowsPath(stated).root else max(1, len(steps) - 1))
+    tails = [stated, *("/".join(steps[start:]) for start in starts)]
     return next((root / tail for tail in tails for root in roots if (root / tail).exists()), None)
 
 
-def _images(file: Path, entry: str, roots: list[Path]) -> list[Path]:
-    """The images of a folder, or of a text file that lists them."""
-    place = _found(entry, roots)
-    if place is None:
-        raise PasserbyError(f"{file}: cannot find {entry}; give the data set's folder with --images")
-    if place.is_dir():
-        return list_images(place)
-    images = []
-    for line in filter(str.strip, text_of(place).splitlines()):
-        if (image := _found(line, [place.parent, *roots])) is None:
-            raise PasserbyError(f"{place}: cannot find the image {line.strip()}")
-        images.append(image)
-    return images
+def _mirrored(path: Path) -> Path:
+    """Labels lie where the images do, but for the last folder called "images"."""
+    depths = [depth for depth, part in enumerate(path.parts) if part.lower() == "images"]
+    return Path(*path.parts[: depths[-1]], "labels", *path.parts[depths[-1] + 1 :]) if depths else path
 
 
 def _labels_of(image: Path) -> Path | None:
-    parts = image.with_suffix(".txt").parts
-    depths = [depth for depth, part in enumerate(parts[:-1]) if part.lower() == "images"][-1:]
-    mirrored = [Path(*parts[:at], name, *parts[at + 1 :]) for at in depths for name in ("labels", "Labels")]
-    return next((path for path in (*mirrored, Path(*parts)) if path.is_file()), None)
+    return next(
+        (
+            path
+            for path in (_mirrored(image.with_suffix(".txt")), image.with_suffix(".txt"))
+            if path.is_file()
+        ),
+        None,
+    )
 
 
-def _require_images_of(labelled: dict[int, Path], into: Collector, *, listed: bool) -> None:
-    """A label file that no image claims means that an image has gone missing."""
-    claimed = set(labelled.values())
-    folders = set() if listed else {file.parent for file in claimed}
-    for file in sorted(file for folder in folders for file in folder.glob("[!.]*.txt")):
-        if file not in claimed and is_label_name(file):
-            raise PasserbyError(f"{into.source}: cannot find the image of {file}")
+def _pairs(file: Path, entry: str, roots: list[Path], locator: Locator) -> dict[Path, Path | None]:
+    """The label file of each image that one entry of a data.yaml names: a folder, or a list of images."""
+    roots = [locator.given.absolute(), *roots] if locator.given else roots
+    place, pairs = _found(entry, roots), {}
+    if place and place.is_file():
+        for line in filter(str.strip, text_of(place).splitlines()):
+            if (image := _found(line, [place.parent, *roots])) is None:
+                raise PasserbyError(
+                    f"{place}: cannot find the image {line.strip()}; give its folder with --images"
+                )
+            pairs[image] = _labels_of(image)
+        return pairs
+
+    pairs = {image: _labels_of(image) for image in (list_images(place) if place else [])}
+    claimed = set(pairs.values())
+    label_folders = [_mirrored(place) if place else None, _found(str(_mirrored(Path(entry))), roots)]
+    label_folder = next((folder for folder in label_folders if folder and folder.is_dir()), None)
+    for labels in list_files(label_folder, (".txt",)) if label_folder else []:
+        if labels not in claimed and is_label_name(labels):
+            if (image := locator.image(labels.stem, labels.parent)) is None:
+                raise PasserbyError(
+                    f"cannot find the image of {labels}; give the folder of images with --images"
+                )
+            pairs[image.absolute()] = labels
+    if not pairs:
+        raise PasserbyError(
+            f"{file}: cannot find any images in {entry}; give the data set's folder with --images"
+        )
+    return pairs
 
 
 def _add_boxes(into: Collector, files: dict[int, Path], settings: dict[str, Any]) -> None:
