@@ -163,5 +163,22 @@ def test_refusals_are_one_line_and_touch_nothing(capsys, arguments, message):
     assert {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")} == before
 
 
+def test_annotations_replace_our_own_files_but_not_the_users(capsys):
+    make_photos(Path("holiday"), 1)
+    assert detect("photos", "--annotate", "holiday") == 1
+    assert errors(capsys) == ["error: holiday/000.jpg would be overwritten: give --annotate a new folder"]
+    Image.open("photos/001.jpg").save("a.png")
+    for _ in range(2):
+        assert detect("photos/002.jpg", "a.png", "walk.mp4", "--every", 20, "--annotate", "holiday") == 0
+
+
+def test_a_restart_keeps_what_a_camera_gave_before():
+    for text in ("monday", "tuesday"):
+        OUT.write_text(text)
+        os.utime(OUT, (1e9, 1e9))
+        assert detect(97, "-o", OUT) == 1
+    assert {path.read_text() for path in Path().glob("out-2001*.jsonl")} == {"monday", "tuesday"}
+
+
 def test_version(capsys):
     assert run(["--version"]) == 0 and capsys.readouterr().out.startswith("passerby 0.")

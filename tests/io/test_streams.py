@@ -1,5 +1,8 @@
 import io
 import logging
+import shutil
+import ssl
+import subprocess
 import threading
 import time
 import traceback
@@ -54,11 +57,13 @@ def test_a_wrong_password_is_refused_and_not_repeated(tmp_path):
 
 
 @contextmanager
-def serving(handler):
+def serving(handler, tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 
@@ -72,6 +77,34 @@ def test_a_recording_over_http_loses_no_frame_and_ends(tmp_path, name):
         with pytest.raises(PasserbyError, match=r"/gone\.mkv: .*404"):
             next(read_frames(f"{address}/gone.mkv?token=secret"))
     assert [frame.number for frame in frames] == list(range(1, 31)) and frames[0].clock is None
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
+    request = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=camera"
+    request += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *request.split()], cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    write_video(tmp_path / "a.mkv", [picture(0)] * 3)
+    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path), tls) as address:
+        with pytest.raises(PasserbyError, match="self-signed"):
+            next(read_frames(f"{address}/a.mkv"))
+        for name, value in (("SSL_CERT_FILE", str(tmp_path / "cert")), ("PASSERBY_INSECURE_TLS", "1")):
+            with monkeypatch.context() as environment:
+                environment.setenv(name, value)
+                assert len(list(read_frames(f"{address}/a.mkv"))) == 3
+
+
+def test_live_hls_is_played_at_its_own_pace_and_not_dropped(tmp_path):
+    options = {"hls_list_size": "0", "hls_time": "1", "hls_flags": "omit_endlist"}
+    write_video(tmp_path / "a.m3u8", [picture(index) for index in range(30)], options=options)
+    with (
+        serving(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as address,
+        closing(read_frames(f"{address}/a.m3u8")) as stream,
+    ):
+        frames = list(islice(stream, 8))
+    assert frames[-1].number <= 12 and (frames[-1].clock - frames[0].clock).total_seconds() > 0.5
 
 
 class StallingCamera(BaseHTTPRequestHandler):

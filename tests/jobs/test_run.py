@@ -1,5 +1,6 @@
 import os
 import shutil
+import threading
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,8 @@ import pytest
 from passerby import Detector, PasserbyError
 from passerby.detection.zones import Zones
 from passerby.io.results import FORMATS
-from passerby.jobs import work
+from passerby.jobs import local, work
+from passerby.jobs.assistant import Assistant
 from passerby.jobs.inputs import list_inputs
 from passerby.jobs.ledger import ledger_path
 from passerby.jobs.local import run_locally
@@ -136,3 +138,42 @@ def test_a_fault_in_a_worker_is_not_swallowed(monkeypatch):
     monkeypatch.setattr(Detector, "detect", lambda *arguments, **options: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         worked_on(threads=2)
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_second_process_gives_the_same_results_even_if_it_dies(monkeypatch, killed):
+    make_photos(Path("in"), 20)
+    worked_on()
+    expected, answers, answered = OUT.read_text(), [], threading.Event()
+    ask, detect = Assistant.events, Detector.detect
+
+    def watched(assistant, tasks):
+        if killed:
+            assistant._process.kill()
+        answers.append(ask(assistant, tasks))
+        answered.set()
+        return answers[-1]
+
+    monkeypatch.setattr(local, "IMAGES_A_PROCESS", 20)
+    monkeypatch.setattr(Assistant, "events", watched)
+    monkeypatch.setattr(
+        Detector, "detect", lambda *given, **named: answered.wait() and detect(*given, **named)
+    )
+    worked_on(threads=2, fresh=True)
+    assert OUT.read_text() == expected and (answers[0] is None) == killed
+
+
+@pytest.mark.parametrize(("count", "shares"), [(1, [4]), (2, [2, 2]), (9, [1] * 9)])
+def test_spare_threads_work_within_files(monkeypatch, count, shares):
+    given, together = [], threading.Barrier(min(count, 4))
+
+    def events(job, task, threads):
+        given.append(threads)
+        if task.index < together.parties:
+            together.wait(10)
+        yield task.index, work.Finished()
+
+    make_photos(Path("many"), count)
+    monkeypatch.setattr(Job, "events", events)
+    list(run_locally(Job(None), [work.Task(*pair) for pair in enumerate(list_inputs(["many"]))], 4))
+    assert given == shares

@@ -72,7 +72,7 @@ def detect(
         str | None, typer.Option(metavar="ADDRESS", help="Share the files out over this Dask cluster.")
     ] = None,
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="Do again what an earlier run with the same -o finished.")
+        bool, typer.Option("--fresh", help="Ignore and replace what an earlier run with the same -o did.")
     ] = False,
 ) -> None:
     """Find people in images, videos and live cameras."""
@@ -114,7 +114,7 @@ def detect(
     job = Job(
         detector, zones, fixed_camera, track, MIN_DURATION if min_duration is None else min_duration, every
     )
-    protected = [*inputs, *(zone or []), *([model] if model else [])]
+    protected: list[str | Path] = [*inputs, *(zone or []), *([model] if model else [])]
     run = Run(job, listed, output, chosen, annotate=annotate, protected=protected)
     if scheduler:
         workers = partial(run_on_cluster, address=scheduler, threads=threads or 1)

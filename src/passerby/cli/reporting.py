@@ -80,7 +80,7 @@ def _length(run: Run, index: int) -> int | None:
 def _print_summary(run: Run, seconds: float, *, interrupted: bool) -> None:
     summary = run.summary
     searched = [counted(summary.images, "image")] * bool(summary.images)
-    searched += [f"{counted(summary.frames, 'frame')} of {counted(summary.videos, 'video')}"] * bool(
+    searched += [f"{counted(summary.frames, 'frame')} of {counted(len(summary.videos), 'video')}"] * bool(
         summary.frames
     )
     if interrupted:

@@ -1,21 +1,18 @@
 """One opened video file, or one connection to a camera, through PyAV."""
 
+import errno
 import logging
-import math
 import os
+import ssl
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import av
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
-from passerby.arrays import Pixels
 from passerby.errors import PasserbyError
 from passerby.io.addresses import Source, escaped, is_stream, is_webcam, public_name
-from passerby.io.images import as_rgb, check_size
-from passerby.io.levels import SlowStretch
+from passerby.io.images import check_size
 
 log = logging.getLogger(__name__)
 
@@ -24,18 +21,27 @@ _STREAM_OPTIONS = {
     "rtsp_transport": "tcp",  # UDP loses packets, and so smears the picture, on any busy network
     "allowed_media_types": "video",
     "fpsprobesize": "0",
-    "tls_verify": "1",
 }
 _UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe")  # FFmpeg makes up 25 frames a second for these
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg will draw a text file as a video
 _PARALLEL_PIXELS = 1280 * 720  # up to here one decoding thread outruns detection
-_SQUARE_ENOUGH = 1.25
+
+
+def _tls_options() -> dict[str, str]:
+    """Left to itself, FFmpeg accepts any certificate, and so sends the password to any impostor."""
+    if os.environ.get("PASSERBY_INSECURE_TLS") == "1":
+        return {"tls_verify": "0"}
+    authorities = ssl.get_default_verify_paths().cafile  # honours SSL_CERT_FILE
+    return {"tls_verify": "1"} | ({"ca_file": authorities} if authorities else {})
 
 
 def _open(source: Source) -> av.container.InputContainer:
     if is_stream(source):
         return av.open(
-            escaped(str(source)), options=_STREAM_OPTIONS, timeout=TIMEOUT, metadata_errors="replace"
+            escaped(str(source)),
+            options=_STREAM_OPTIONS | _tls_options(),
+            timeout=TIMEOUT,
+            metadata_errors="replace",
         )
     if not is_webcam(source):
         # Absolute, or FFmpeg would take the start of "12:30.mp4" for a protocol.
@@ -50,6 +56,8 @@ def _open(source: Source) -> av.container.InputContainer:
 def _why_unopened(source: Source, error: av.FFmpegError) -> str:
     if isinstance(error, av.ExitError):
         return f"no answer in {TIMEOUT:.0f} s"
+    if error.errno == errno.EIO and str(source).lower().startswith(("https:", "rtsps:", "rtmps:")):
+        return "no secure connection. If its certificate is self-signed, set SSL_CERT_FILE to a copy of it"
     if is_stream(source) or is_webcam(source) or not Path(str(source)).is_file():
         return str(error.strerror)
     if isinstance(error, PermissionError):
@@ -84,6 +92,7 @@ class Decoder:
 
     def __init__(self, source: Source) -> None:
         self.name = public_name(source)
+        reason: str | None
         try:
             self._container = container = _open(source)
         except av.FFmpegError as error:
@@ -98,7 +107,7 @@ class Decoder:
         self.live = is_webcam(source) or (is_stream(source) and not download)
         self.untimed = self.live and self.format in _UNTIMED_FORMATS
         codec = self._stream.codec_context
-        is_raw = container.format.flags & av.format.Flags.no_timestamps.value
+        is_raw = av.format.Flags.no_timestamps in av.format.Flags(container.format.flags)
         stated_rate = codec.framerate if is_raw else self._stream.average_rate
         self.interval = 1 / float(stated_rate or self._stream.guessed_rate or 25)
         if self.live or codec.width * codec.height <= _PARALLEL_PIXELS:
@@ -195,40 +204,5 @@ class Decoder:
         except (av.FFmpegError, IndexError):  # PyAV's IndexError: damage has made up a new stream
             yield None
             drain = av.Packet()
-            drain.time_base = self._stream.time_base
+            drain.stream = self._stream
             yield drain
-
-
-class Converter:
-    """Decoded pictures of one source to upright RGB, as a player would show them."""
-
-    def __init__(self, pixel_aspect: float = 1) -> None:
-        self._reformatter = VideoReformatter()  # kept, since setting one up costs more than using it
-        self._stretch = SlowStretch()
-        self._turn: tuple[bool, int, int] | None = None
-        # Recorders that store half the columns ("1080N") make people too thin to recognise.
-        self._widening = pixel_aspect if abs(math.log(pixel_aspect)) > math.log(_SQUARE_ENOUGH) else 1
-
-    def __call__(self, picture: av.VideoFrame, time: float) -> Pixels:
-        components = picture.format.components
-        width = round(picture.width * self._widening)
-        if len(components) == 1 and components[0].bits > 8:  # a thermal camera's counts
-            counts = self._reformatter.reformat(picture, width, format="gray16le", threads=1).to_ndarray()
-            pixels = self._stretch(counts, time)
-        else:
-            pixels = self._reformatter.reformat(picture, width, format="rgb24", threads=1).to_ndarray()
-        self._turn = self._turn or _display_turn(picture)
-        transpose, down, across = self._turn
-        return as_rgb((pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across])
-
-
-def _display_turn(picture: av.VideoFrame) -> tuple[bool, int, int]:
-    """Whether to swap rows and columns, and then the step, 1 or -1, along each."""
-    matrix = picture.side_data.get("DISPLAYMATRIX")
-    if matrix is None:
-        return False, 1, 1
-    # The matrix sends (x, y) to (a x + c y, b x + d y).
-    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-    transpose = abs(b) > abs(a)
-    down, across = (b, c) if transpose else (d, a)
-    return transpose, -1 if down < 0 else 1, -1 if across < 0 else 1

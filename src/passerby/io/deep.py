@@ -1,7 +1,7 @@
 """The 16-bit and float files that Pillow would cut to their top eight bits, or cannot open."""
 
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +19,10 @@ def is_deep_colour(image: Image.Image) -> bool:
     return image.format == "PNG" and any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
 
 
-def read_deep_colour(content: bytes, format: str) -> NDArray[np.uint16]:
+def read_deep_colour(content: bytes, format: str) -> NDArray:
     import av
 
-    decoder = av.VideoCodecContext.create(format.lower(), "r")
+    decoder = cast(av.VideoCodecContext, av.CodecContext.create(format.lower(), "r"))
     decoder.thread_count = 1
     return decoder.decode(av.Packet(content))[0].to_ndarray(format="rgb48le")
 

@@ -3,19 +3,18 @@
 import errno
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from PIL import Image, ImageOps
 
 from passerby.errors import PasserbyError
+from passerby.io.drawing import FILM_SUFFIXES, SIGNATURE
 from passerby.io.files import StrPath
-
-FILM_SUFFIXES = (".mp4", ".m4v", ".mov")
 
 _TICK = Fraction(1, 90_000)
 _LONGEST_SIDE = 4096  # the most that hardware H.264 decoders take
@@ -23,6 +22,13 @@ _BT709 = 1
 # Written in fragments, so that it plays even if never closed, and made an ordinary MP4 when it is.
 _MP4_OPTIONS = {"movflags": "hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
 _X264_OPTIONS = {"preset": "veryfast", "tune": "zerolatency", "crf": "21", "g": "100"}
+
+
+def is_annotated_video(path: Path) -> bool:
+    """Whether a `VideoWriter` made the file."""
+    with suppress(av.FFmpegError), av.open(str(path.absolute()), metadata_errors="replace") as container:
+        return container.metadata.get("comment") == SIGNATURE
+    return False
 
 
 class VideoWriter:
@@ -58,8 +64,8 @@ class VideoWriter:
             frame = self._reformatter.reformat(
                 av.VideoFrame.from_numpy_buffer(np.asarray(picture), format="rgb24"),
                 format="yuv420p",
-                dst_colorspace="ITU709",
-                dst_color_range="MPEG",
+                dst_colorspace=Colorspace.ITU709,
+                dst_color_range=ColorRange.MPEG,
                 threads=1,
             )
             ticks = max(round((time - self._start) / _TICK), self._ticks + 1)
@@ -76,6 +82,7 @@ class VideoWriter:
     def _open(self, size: tuple[int, int]) -> av.container.OutputContainer:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         container = av.open(str(self.path.absolute()), "w", container_options=_MP4_OPTIONS)
+        container.metadata["comment"] = SIGNATURE
         self._stream = container.add_stream("libx264", rate=25, options=_X264_OPTIONS, time_base=_TICK)
         shrink = max(1, max(size) / _LONGEST_SIDE)
         codec = self._stream.codec_context

@@ -34,14 +34,11 @@ class Result:
         moment: dict[str, Any] = {} if self.time is None else {"frame": self.image_id, "time": self.time}
         return moment | ({"clock": self.clock.isoformat(timespec="milliseconds")} if self.clock else {})
 
-    def people(self) -> Iterator[tuple[float, float, float, float, float, int | None]]:
+    def people(self) -> Iterator[tuple[Any, ...]]:
         """Left, top, right, bottom, confidence and track id."""
         found = self.detections
         tracks = [None] * len(found) if found.track_id is None else found.track_id.tolist()
-        for box, confidence, track in zip(
-            found.xyxy.tolist(), found.confidence.tolist(), tracks, strict=True
-        ):
-            yield *box, confidence, track
+        return zip(*found.xyxy.T.tolist(), found.confidence.tolist(), tracks, strict=True)
 
 
 # Text is formatted directly, which is several times faster than rounding numbers for `json`.

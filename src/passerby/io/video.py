@@ -10,7 +10,8 @@ from time import monotonic
 from passerby.detections import Frame
 from passerby.errors import PasserbyError
 from passerby.io.addresses import Source, as_source
-from passerby.io.decoding import Converter, Decoder
+from passerby.io.conversion import Converter
+from passerby.io.decoding import Decoder
 from passerby.io.prefetch import prefetched
 
 log = logging.getLogger(__name__)

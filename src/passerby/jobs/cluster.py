@@ -67,6 +67,11 @@ def run_on_cluster(
                 events = [(task.index, Finished(f"{task.input.name}: {reason}")) for task in batch]
             except CancelledError:
                 raise PasserbyError(f"{public_name(address)}: lost the scheduler") from None
+            except (ImportError, RuntimeError) as error:  # Dask's word for a task that it cannot unpickle
+                raise PasserbyError(
+                    f"{public_name(address)}: is passerby installed on the scheduler and every worker? "
+                    f"({str(error).strip().splitlines()[0]})"
+                ) from error
             future.release()
             yield events
 

@@ -1,16 +1,20 @@
 """Which file each input's results and annotated copy go to. None may be an input."""
 
+import logging
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from passerby.errors import PasserbyError
-from passerby.io.drawing import PICTURE_SUFFIXES
+from passerby.io.drawing import FILM_SUFFIXES, PICTURE_SUFFIXES, is_annotated_picture
 from passerby.io.images import IMAGE_SUFFIXES
 from passerby.io.results import Format
-from passerby.jobs.inputs import ANNOTATIONS_MARKER, VIDEO_SUFFIXES, Input, Kind
+from passerby.jobs.inputs import ANNOTATIONS_MARKER, VIDEO_SUFFIXES, Input, Kind, unique
+
+log = logging.getLogger(__name__)
 
 _LONGEST_LABEL = 100
 
@@ -56,12 +60,8 @@ def annotation_paths(inputs: Sequence[Input], annotate: Path) -> list[Path]:
         )
     if len(inputs) > 1:
         raise PasserbyError(f"{annotate}: with {len(inputs):,} inputs, --annotate needs a folder")
-    if inputs[0].kind is Kind.IMAGE:
-        what, suffixes = "picture", PICTURE_SUFFIXES
-    else:
-        from passerby.io.encoding import FILM_SUFFIXES
-
-        what, suffixes = "video", FILM_SUFFIXES
+    is_image = inputs[0].kind is Kind.IMAGE
+    what, suffixes = ("picture", PICTURE_SUFFIXES) if is_image else ("video", FILM_SUFFIXES)
     if annotate.suffix.lower() not in suffixes:
         raise PasserbyError(
             f"{annotate}: an annotated {what}'s name must end in one of {', '.join(suffixes)}"
@@ -85,6 +85,26 @@ def refuse_overwriting(read: Iterable[str | Path], written: Iterable[Path]) -> N
     for source in read if existing else ():
         if clash := existing.get(_identity(source) or (0, 0)):
             raise PasserbyError(f"{clash} is an input, and would be overwritten: choose another name")
+
+
+def refuse_replacing_originals(folder: Path, drawn: Iterable[Path]) -> None:
+    """In a folder of the user's own, IMG_0001.jpg may be another photograph of the same name."""
+    if (folder / ANNOTATIONS_MARKER).exists():
+        return
+    from passerby.io.encoding import is_annotated_video
+
+    for path in filter(Path.exists, drawn):
+        if not (is_annotated_video if path.suffix.lower() in FILM_SUFFIXES else is_annotated_picture)(path):
+            raise PasserbyError(f"{path} would be overwritten: give --annotate a new folder")
+
+
+def set_aside(path: Path) -> None:
+    """Keep what a camera gave an earlier run, which cannot be made again, under the time that it ended."""
+    if path.is_file() and (status := path.stat()).st_size:
+        ended = datetime.fromtimestamp(status.st_mtime)
+        taken = {other.stem for other in path.parent.iterdir()}
+        kept = path.rename(path.with_stem(unique(f"{path.stem}-{ended:%Y%m%d-%H%M%S}", taken)))
+        log.warning("the earlier %s is now %s", path.name, kept.name)
 
 
 def _identity(path: str | Path) -> tuple[int, int] | None:

@@ -3,52 +3,89 @@
 import queue
 import threading
 from collections import deque
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from time import monotonic
 
+from passerby.jobs.assistant import Assistant
 from passerby.jobs.inputs import Kind
 from passerby.jobs.work import Event, Job, Task
 
-PULSE = (
-    0.05  # seconds between deliveries. Waking the consumer for every event would fight workers for the GIL.
-)
+IMAGES_A_PROCESS = 1000  # even the smallest images then repay the second that a process takes to start
+_BATCH = 16  # images
+_PULSE = 0.05  # seconds between deliveries. Waking for every event would fight the workers for the GIL.
 _BACKLOG = 4096  # events
 _WIND_DOWN = 3.0  # seconds for workers to finish their frame and close their videos
+
+Events = Generator[Event, None, None]
 
 
 def run_locally(job: Job, tasks: Sequence[Task], threads: int) -> Generator[list[Event], None, None]:
     """Events as they come, in batches that may be empty.
 
-    Whole files share out better than the parts of one frame, so each thread takes a file of its own for as
-    long as there are enough. The last files get the spare threads. Each camera has a worker to itself.
+    Whole files share out better than the parts of one frame, so each worker takes files of its own, and
+    only spare threads work within a frame. Each camera has a worker to itself.
     """
-    cameras = [task for task in tasks if task.input.kind is Kind.STREAM]
-    files = deque(task for task in tasks if task.input.kind is not Kind.STREAM)
-    queues = [deque([camera]) for camera in cameras] + [files] * min(threads, len(files))
+    images, videos, cameras = (deque(task for task in tasks if task.input.kind is kind) for kind in Kind)
+    file_workers = min(threads, len(images) + len(videos))
+    assistants = min(threads - 1, len(images) // IMAGES_A_PROCESS)
+
+    share = max(1, threads // max(1, len(cameras) + file_workers))
+
+    lone_video = videos[0] if len(videos) == 1 and not cameras else None  # it runs on after the images
+
+    def files(assisted: bool) -> Events:
+        if assisted:
+            yield from _delegated(job, images, file_workers)
+        for waiting in (images, videos):
+            for task in _taken(waiting):
+                yield from job.events(task, threads if task is lone_video else share)
+
+    sources = [job.events(camera, share) for camera in cameras]
+    return _merged(sources + [files(worker < assistants) for worker in range(file_workers)])
+
+
+def _taken(waiting: deque[Task]) -> Iterator[Task]:
+    """Tasks that no other thread gets."""
+    with suppress(IndexError):
+        while True:
+            yield waiting.popleft()
+
+
+def _delegated(job: Job, images: deque[Task], workers: int) -> Events:
+    with closing(Assistant(job)) as assistant:
+        while images:
+            size = max(1, min(_BATCH, len(images) // (4 * workers)))  # so that all finish together
+            batch = [task for _, task in zip(range(size), _taken(images), strict=False)]
+            events = assistant.events(batch)
+            if events is None:
+                images.extendleft(reversed(batch))
+                return
+            yield from events
+
+
+def _merged(sources: list[Events]) -> Generator[list[Event], None, None]:
+    """Run each source in a thread of its own."""
     events: queue.Queue[Event | BaseException] = queue.Queue(_BACKLOG)
     stop = threading.Event()
 
-    def work(waiting: deque[Task], sharing: int) -> None:
+    def work(source: Events) -> None:
         try:
-            while not stop.is_set() and (task := _take(waiting)):
-                rivals = min(sharing, len(cameras) + len(files) + 1) if waiting is files else sharing
-                with closing(job.events(task, max(1, threads // rivals))) as produced:
-                    for event in produced:
-                        events.put(event)
-                        if stop.is_set():
-                            return
+            with closing(source):
+                for event in source:
+                    events.put(event)
+                    if stop.is_set():
+                        return
         except BaseException as error:
             events.put(error)
 
     # Daemons, because a worker waiting on a lost camera must not keep the process alive after Ctrl-C.
-    workers = [threading.Thread(target=work, args=(waiting, len(queues)), daemon=True) for waiting in queues]
+    running = [threading.Thread(target=work, args=(source,), daemon=True) for source in sources]
     try:
-        for worker in workers:
+        for worker in running:
             worker.start()
-        running = list(workers)
         while running:
-            running[0].join(PULSE)
+            running[0].join(_PULSE)
             running = [worker for worker in running if worker.is_alive()]
             arrived = [events.get() for _ in range(events.qsize())]
             yield [event for event in arrived if not isinstance(event, BaseException)]
@@ -59,12 +96,5 @@ def run_locally(job: Job, tasks: Sequence[Task], threads: int) -> Generator[list
         for _ in range(events.qsize()):
             events.get()
         deadline = monotonic() + _WIND_DOWN
-        for worker in filter(threading.Thread.is_alive, workers):
+        for worker in filter(threading.Thread.is_alive, running):
             worker.join(max(0, deadline - monotonic()))
-
-
-def _take(waiting: deque[Task]) -> Task | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None

@@ -41,6 +41,8 @@ class Run:
         drawn = destinations.annotation_paths(inputs, annotate) if annotate else []
         files = [str(item.source) for item in inputs if item.kind is not Kind.STREAM]
         destinations.refuse_overwriting([*files, *protected], [*filter(None, set(self._paths)), *drawn])
+        if annotate and destinations.is_annotation_folder(annotate):
+            destinations.refuse_replacing_originals(annotate, drawn)
         self.tasks = [
             Task(index, item, drawn[index].absolute() if drawn else None) for index, item in enumerate(inputs)
         ]
@@ -64,6 +66,9 @@ class Run:
             with ExitStack() as stack:
                 self._ledger = stack.enter_context(closing(Ledger(store, self.job.fingerprint())))
                 stack.callback(self._close_writers)
+                for camera in () if fresh else self.tasks[len(self._files) :]:
+                    for path in filter(None, (self._paths[camera.index], camera.annotation)):
+                        destinations.set_aside(path)
                 self._ended = {task.index for task in self._files if self._ledger.reuse(task, fresh=fresh)}
                 self.summary.reused = len(self._ended)
                 reused: list[Event] = [(index, Finished()) for index in self._ended]

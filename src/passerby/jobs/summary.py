@@ -26,7 +26,7 @@ class Visitors:
 @dataclass
 class Summary:
     images: int = 0
-    videos: int = 0
+    videos: set[str] = field(default_factory=set)
     frames: int = 0
     detections: int = 0
     reused: int = 0
@@ -42,6 +42,6 @@ class Summary:
             self.images += 1
             return
         self.frames += 1
-        self.videos += result.image_id == 1
+        self.videos.add(result.source)
         if (ids := result.detections.track_id) is not None:
             self.visitors.setdefault(result.source, Visitors()).add(result.time, ids.tolist())
