@@ -21,7 +21,7 @@ from passerby.fdml.network import Network, moved
 SAME_PROPOSAL, SAME_LOOK = 0.55, 0.7  # intersections over union above which one candidate stands for another
 HEIGHT_SLACK = 1.2  # measured heights are a little off, so boxes this factor outside the range are kept
 # However busy the frame, at most this many candidates go on, plus one for every two squares of the least height.
-BASE_BUDGET = 200
+BASE_BUDGET = 100
 
 
 @dataclass(frozen=True)
@@ -88,19 +88,17 @@ def rescored(model: Model, pyramid: Pyramid, found: Candidates) -> Candidates:
         return found
     settings = model.settings
     found = _look(model.rescorer, pyramid, found, fusion.FIRST_LOOK, settings.aspect)
-    found = found[found.evidence[:, fusion.FIRST_LOOK] > settings.least_margin].distinct(
-        fusion.FIRST_LOOK, SAME_LOOK
-    )
-    again = _look(model.rescorer, pyramid, found, fusion.SECOND_LOOK, settings.aspect)
-    again = Candidates((found.boxes + again.boxes) / 2, again.evidence)
-    return again[again.evidence[:, fusion.SECOND_LOOK] > settings.least_margin]
+    found.evidence[:, fusion.SECOND_LOOK] = found.evidence[:, fusion.FIRST_LOOK]  # the best guess so far
+    found = found[log_odds(model, found) > settings.least_odds].distinct(fusion.FIRST_LOOK, SAME_LOOK)
+    return _look(model.rescorer, pyramid, found, fusion.SECOND_LOOK, settings.aspect)
 
 
 def verified(model: Model, pyramid: Pyramid, found: Candidates) -> Candidates:
-    cascade = model.cascade
-    tall = np.flatnonzero(boxes.heights(found.boxes) >= model.settings.verified_from)
-    if cascade is None or model.proposer is None or not len(tall):
+    cascade, settings = model.cascade, model.settings
+    if cascade is None or model.proposer is None:
         return found
+    worthy = log_odds(model, found) > settings.least_verified_odds
+    tall = np.flatnonzero(worthy & (boxes.heights(found.boxes) >= settings.verified_from))
 
     def score(part: slice) -> Floats:
         return cascade.score(pyramid.windows(proposal.cascade_window(cascade), found.boxes[tall[part]]))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from passerby.arrays import Floats, Integers, Pixels
+from passerby.arrays import Flags, Floats, Integers, Pixels
 from passerby.fdml.network import Window
 from passerby.resample import CHANNELS, resized, to_bytes
 from passerby.simd.jit import inline, kernel
@@ -19,14 +19,15 @@ from passerby.training.patches import PERSON
 
 DETAIL = 30  # the least height at which people are drawn before they are shrunk
 GROUP = 48  # windows that share a resolution and a JPEG quality
+ASTRAY = np.array([0.12, 0.1, 0.22])  # how far off badly framed windows are: across, down, log height
 LUMA = np.array([0.299, 0.587, 0.114])
 
 
 @dataclass(frozen=True)
 class Augmentation:
     aspect: float = 0.41  # the width : height that offsets are measured from
-    shift: float = 0.09  # of the person's height, at most
-    zoom: float = 0.2  # at most, as a logarithm
+    shift: float = 0.05  # of the person's height, at most
+    zoom: float = 0.1  # at most, as a logarithm
     stretch: float = 0.12
     rotation: float = 0.06  # radians, a standard deviation
     hidden: float = 0.2  # the share of windows with something in front
@@ -147,14 +148,13 @@ def _bounds(patches: Pixels, settings: Augmentation, rng: np.random.Generator) -
 
 
 def _warped(
-    patches: Pixels, fine: Window, settings: Augmentation, rng: np.random.Generator
+    patches: Pixels, fine: Window, settings: Augmentation, astray: Flags, rng: np.random.Generator
 ) -> tuple[Pixels, Floats]:
     count = len(patches)
     shift = rng.uniform(-1, 1, (count, 2)) * settings.shift
     zoom, stretch = rng.uniform(-1, 1, (2, count)) * [[settings.zoom], [settings.stretch]]
-    # Half the windows are nearly centred, as they are after a first look.
-    closeness = np.where(rng.random(count) < 0.5, 0.5, 1)
-    shift, zoom = shift * closeness[:, None], zoom * closeness
+    further = rng.normal(0, ASTRAY, (count, 3)).clip(-2 * ASTRAY, 2 * ASTRAY) * astray[:, None]
+    shift, zoom = shift + further[:, :2], zoom + further[:, 2]
     angle, mirror = rng.normal(0, settings.rotation, count), rng.choice([-1, 1], count)
 
     step = PERSON * patches.shape[1] / fine.person * np.exp(-zoom)
@@ -200,7 +200,12 @@ def _degraded(
 
 
 def augmented(
-    patches: Pixels, heights: Floats, window: Window, settings: Augmentation, rng: np.random.Generator
+    patches: Pixels,
+    heights: Floats,
+    window: Window,
+    settings: Augmentation,
+    rng: np.random.Generator,
+    astray: Flags | None = None,
 ) -> tuple[Pixels, Floats]:
     """A window from each patch, and the offsets of its person. `heights` are the people's in their sources.
 
@@ -208,7 +213,9 @@ def augmented(
     """
     factor = -(-DETAIL // window.person)
     fine = Window(int(window.rows * factor), int(window.columns * factor), window.person * factor)
-    drawn, offsets = _warped(patches, fine, settings, rng)
+    drawn, offsets = _warped(
+        patches, fine, settings, np.zeros(len(patches), bool) if astray is None else astray, rng
+    )
 
     wanted = np.exp(rng.uniform(np.log(settings.shortest), np.log(fine.person), len(patches)))
     # Those that are as blurred already stay as they are.

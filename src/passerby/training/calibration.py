@@ -11,8 +11,10 @@ from passerby.arrays import Flags, Floats, Pixels
 from passerby.detection import fusion, search
 from passerby.detection.model import Model
 from passerby.detection.pyramid import Pyramid
+from passerby.detection.workers import available_cores
 from passerby.resample import resized
 from passerby.training.mining import is_background
+from passerby.training.recipe import Recipe
 from passerby.training.scenes import Scene, Scenes, at_most
 
 MOST_SCENES = 500
@@ -23,7 +25,7 @@ FOUND = 0.4  # intersection over union
 
 def uncalibrated() -> Floats:
     """Weights that rank sensibly before any are fitted."""
-    return np.tile([0.1, 0.3, 0.6, 0.0, 0.0, -2.0], (2, 1))
+    return np.tile([0.5, 0.5, 0.7, 0.0, 0.0, -2.0], (2, 1))
 
 
 def _views(scene: Scene, pixels: Pixels, heights: tuple[float, float]) -> Iterator[tuple[Scene, Pixels]]:
@@ -38,20 +40,18 @@ def _views(scene: Scene, pixels: Pixels, heights: tuple[float, float]) -> Iterat
         yield replace(scene, people=people), resized(pixels, (rows, columns))
 
 
-def outcomes(
-    model: Model, scenes: Scenes, heights: tuple[float, float], people_per_scene: float, threads: int
-) -> tuple[search.Candidates, Flags, Floats]:
+def outcomes(model: Model, scenes: Scenes, recipe: Recipe) -> tuple[search.Candidates, Flags, Floats]:
     """The merged candidates whose truth is known, whether each is a person, and how much it counts.
 
     Crops say nothing of how common people are, so together they count as `people_per_scene` in each whole scene.
     """
     indices = at_most(range(len(scenes.labels)), MOST_SCENES, np.random.default_rng(0))
     crops = sum(scenes.labels[index].cropped for index in indices)
-    crop_weight = people_per_scene * (len(indices) - crops) / max(crops * VIEWS, 1)
+    crop_weight = recipe.people_per_scene * (len(indices) - crops) / max(crops * VIEWS, 1)
     kept = []
     for original, image in scenes.chosen(indices):
-        for scene, pixels in _views(original, image, heights):
-            found = search.examined(model, Pyramid(pixels, threads), *heights)
+        for scene, pixels in _views(original, image, recipe.heights):
+            found = search.examined(model, Pyramid(pixels, available_cores()), *recipe.heights)
             found, _ = search.merged(model, found, search.log_odds(model, found))
             overlaps = (
                 boxes.iou(*(boxes.with_aspect(each, 0.41) for each in (found.boxes, scene.people))) > FOUND
@@ -64,26 +64,24 @@ def outcomes(
     return search.Candidates(people, evidence), is_person, weights
 
 
-def fitted(found: search.Candidates, is_person: Flags, weights: Floats) -> Floats:
-    """One logistic regression for the candidates that the cascade scored, and one for the rest."""
-    terms, fusions = fusion.terms(found.evidence, boxes.heights(found.boxes)).T, uncalibrated()
-    verified = fusion.is_verified(found.evidence)
-    plain = terms * (np.arange(fusion.TERMS) != fusion.VERIFICATION)
-    # A kind with too few cases of its own borrows all of them, without the cascade's score.
-    for kind, cases, columns in (
-        (slice(None), np.ones_like(verified), plain),
-        (0, ~verified, terms),
-        (1, verified, terms),
-    ):
-        if min(is_person[cases].sum(), (~is_person[cases]).sum()) >= LEAST_CASES:
-            regression = LogisticRegression(max_iter=1000).fit(
-                columns[cases, :-1], is_person[cases], weights[cases]
-            )
-            fusions[kind] = np.r_[regression.coef_[0], regression.intercept_]
-    return fusions
+def fitted(found: search.Candidates, is_person: Flags, weights: Floats, prior: Floats) -> Floats:
+    """A logistic regression. With few cases it rescales the `prior` weights more readily than it reshapes them."""
+    if min(is_person.sum(), (~is_person).sum()) < LEAST_CASES:
+        return prior
+    basis = np.vstack([10 * prior[:-1], 0.3 * np.eye(fusion.TERMS - 1)])
+    terms = fusion.terms(found.evidence, boxes.heights(found.boxes))[:-1]
+    regression = LogisticRegression(max_iter=1000).fit((basis @ terms).T, is_person, weights)
+    return np.r_[regression.coef_[0] @ basis, regression.intercept_]
 
 
-def calibrated(
-    model: Model, scenes: Scenes, heights: tuple[float, float], people_per_scene: float, threads: int
-) -> Model:
-    return replace(model, fusion=fitted(*outcomes(model, scenes, heights, people_per_scene, threads)))
+def calibrated(model: Model, scenes: Scenes, recipe: Recipe) -> Model:
+    """First F-DML's scores alone, since they decide what the cascade sees; then the two halves together."""
+    plain = fitted(*outcomes(replace(model, cascade=None), scenes, recipe), model.fusion[0])
+    model = replace(model, fusion=np.stack([plain, plain + np.eye(fusion.TERMS)[fusion.VERIFICATION] * 0.3]))
+    if model.cascade is None:
+        return model
+    found, is_person, weights = outcomes(model, scenes, recipe)
+    seen = fusion.is_verified(found.evidence)
+    return replace(
+        model, fusion=np.stack([plain, fitted(found[seen], is_person[seen], weights[seen], model.fusion[1])])
+    )

@@ -205,10 +205,16 @@ def clutter(count: int, rng: np.random.Generator, pieces: int = 6) -> Floats:
     radii = np.exp(rng.uniform(-4.5, -2.4, (count, 1, 1)) + rng.normal(0, 0.45, (count, pieces, 2))).clip(
         0, 0.2
     )
+    # Street furniture: a post, with something bulky on it.
+    posts = np.flatnonzero(rng.random(count) < 0.3)
+    start[posts, :2, 0] = end[posts, :2, 0] = rng.normal(0, 0.03, (len(posts), 1))
+    start[posts, 0, 1], end[posts, 0, 1] = rng.uniform([-0.9, 0.4], [-0.3, 0.7], (len(posts), 2)).T
+    start[posts, 1, 1], end[posts, 1, 1] = rng.uniform([-0.45, -0.3], [-0.1, 0.1], (len(posts), 2)).T
+    radii[posts, :2] = rng.uniform([0.01, 0.05], [0.06, 0.17], (len(posts), 2))[..., None]
     capsules[..., ENDS] = np.dstack([start, radii[..., 0], end, radii[..., 1]])
     varied = _cloth(count * pieces, rng).reshape(count, pieces, 3)
     capsules[..., COLOUR] = np.where(rng.random((count, pieces, 1)) < 0.6, varied[:, :1], varied)
-    capsules[:, 1:, OPACITY] = rng.random((count, pieces - 1)) < 0.6
+    capsules[:, 2:, OPACITY] = rng.random((count, pieces - 2)) < 0.5
     return capsules
 
 

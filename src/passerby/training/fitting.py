@@ -1,18 +1,21 @@
-"""Fitting one F-DML network: the loss, the optimiser's loop, and the choice of exemplars."""
+"""Fitting one F-DML network: the loss, and the optimiser's loop.
+
+The exemplars are learned with the metric, as free points in its space. Windows chosen afterwards as exemplars
+ranked about as well, but their vote was no log-odds, so it could not be cut or fused at fixed values.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from sklearn.cluster import KMeans
 
+from passerby import boxes
 from passerby.arrays import Floats, Integers, Pixels
 from passerby.fdml import scan
 from passerby.fdml.affinity import affinity_loss, teacher_affinities
@@ -21,55 +24,51 @@ from passerby.fdml.plsr import fit_plsr
 from passerby.fdml.teachers import hog_luv
 from passerby.fdml.vote import vote_margin
 from passerby.training.augmentation import Augmentation, augmented
-from passerby.training.patches import Patches
+from passerby.training.patches import Source
+from passerby.training.recipe import Schedule
 from passerby.training.trainable import Architecture
 
+# Every result is needed at once, so handing work to another thread only leaves that thread spinning.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
+
 BATCHES_AT_ONCE = 16
-EXEMPLARS = 10, 22  # people, and others
-OFFSET_WEIGHT = 12.0
+EXEMPLARS, PEOPLE = 32, 10
+ASTRAY = 0.35
+OFFSET_WEIGHTS = np.array([6, 5, 1, 3], np.float32)  # labels' sizes are noisier than their positions
 
 
-@dataclass(frozen=True)
-class Schedule:
-    steps: int
-    rounds: int  # of mining, evenly spaced
-    learning_rate: float = 0.02
-    weight_decay: float = 0.03
-    teacher_weight: float = 0.1  # of the KL loss; 0 where there is no high resolution to learn from
+class Batch(NamedTuple):
+    """What the loss needs to know of some windows."""
 
-
-class Source(NamedTuple):
-    patches: Patches
-    per_batch: int
-    is_person: bool
-
-
-class Batches(NamedTuple):
-    """Each field is (batches, windows in a batch, ...), with the sources in order in each batch."""
-
-    windows: Pixels
+    targets: Floats
     offsets: Floats  # NaN where unknown
     affinities: Floats
 
 
-def _loss(
-    outputs: Any, is_person: Any, offsets: Any, affinities: Any, teacher_weight: float
-) -> tuple[Any, Any]:
-    """The batch's loss, and each window's share of the label loss."""
-    embedded, sign = outputs[:, scan.EMBEDDING :], jnp.where(is_person, -1.0, 1.0)
-    votes = jax.nn.softplus(sign * vote_margin(embedded, embedded, is_person, leave_one_out=True))
-    gates = jax.nn.softplus(sign * outputs[:, scan.GATE])
-    known = ~jnp.isnan(offsets)
-    errors = outputs[:, scan.OFFSETS : scan.EMBEDDING] - jnp.where(known, offsets, 0)
-    # Log sizes are noisier in the labels than positions are, so they count for less.
-    misplaced = (known * jnp.sqrt(errors**2 + 0.02**2) * jnp.array([1, 1, 0.25, 0.6])).sum(axis=1)
-    loss = (votes + gates).mean() / 2 + OFFSET_WEIGHT * misplaced.mean() / 4
+def _loss(outputs: Any, exemplars: Any, batch: Batch, teacher_weight: float) -> tuple[Any, Any]:
+    """The batch's loss, and each window's share of the vote's."""
+    embedded = outputs[:, scan.EMBEDDING :]
+    margins = vote_margin(embedded, exemplars, jnp.arange(EXEMPLARS) < PEOPLE)
+    votes, gates = (
+        optax.sigmoid_binary_cross_entropy(odds, batch.targets) for odds in (margins, outputs[:, scan.GATE])
+    )
+    known = ~jnp.isnan(batch.offsets)
+    errors = outputs[:, scan.OFFSETS : scan.EMBEDDING] - jnp.where(known, batch.offsets, 0)
+    misplaced = (known * jnp.sqrt(errors**2 + 0.02**2) * OFFSET_WEIGHTS).sum(axis=1)
+    loss = (0.7 * votes + 0.3 * gates + misplaced).mean()
     if teacher_weight:
-        loss += teacher_weight * affinity_loss(affinities, embedded)
+        loss += teacher_weight * affinity_loss(batch.affinities, embedded)
     return loss, votes
 
 
-_slopes = jax.jit(jax.grad(_loss, has_aux=True), static_argnums=4)
+_slopes = jax.jit(jax.grad(_loss, (0, 1), has_aux=True), static_argnums=3)
+
+
+def _fit_of(offsets: Floats, aspect: float) -> Floats:
+    """How much a window counts as a person: 1 when it frames them well, falling to 0 as it misses them."""
+    seen = boxes.around(np.zeros((1, 2)), np.ones(1), aspect)
+    overlaps = boxes.iou(seen, boxes.around(offsets[:, :2], np.exp(offsets[:, 3]), aspect))[0]
+    return np.interp(overlaps, [0.3, 0.65], [0, 1])
 
 
 def _optimiser(schedule: Schedule, parameters: Any) -> Any:
@@ -83,7 +82,7 @@ def _optimiser(schedule: Schedule, parameters: Any) -> Any:
         )
         return optax.join_schedules([rising, falling], [warm])
 
-    kinds = [("muon", "adam")] * (len(parameters) - 1) + [("adam", "adam")]
+    kinds = [("muon", "adam")] * (len(parameters[0]) - 1) + [("adam", "adam")], "adam"
     return optax.partition(
         {
             "muon": optax.contrib.muon(rate(schedule.learning_rate), weight_decay=schedule.weight_decay),
@@ -115,9 +114,14 @@ class Fit:
         self._counts = [source.per_batch for source in self.sources]
         self._is_person = np.repeat([source.is_person for source in self.sources], self._counts)
         self._teacher = self._fitted_teacher() if schedule.teacher_weight else None
-        self.parameters = (
-            architecture.random(rng) if start is None else architecture.restored(start, self._sample()[1])
-        )
+        if start is None:
+            dimensions = architecture.shapes[-1].channels - scan.EMBEDDING
+            self.parameters = (
+                architecture.random(rng),
+                rng.standard_normal((EXEMPLARS, dimensions), np.float32) / 3,
+            )
+        else:
+            self.parameters = architecture.restored(start, self._sample()), start.exemplars
 
         optimiser = _optimiser(schedule, self.parameters)
         self._state = optimiser.init(self.parameters)
@@ -150,29 +154,36 @@ class Fit:
         projection = fit_plsr(features(self._gathered(self._draw(24))[0]), np.tile(self._is_person, 24))
         return lambda patches: projection.transform(features(patches)).astype(np.float32)
 
-    def _rendered(self, drawn: list[Integers], rng: np.random.Generator) -> Batches:
-        (patches, facts), shape = self._gathered(drawn), (len(drawn[0]), len(self._is_person), -1)
+    def _rendered(self, drawn: list[Integers], rng: np.random.Generator) -> list[tuple[Pixels, Batch]]:
+        (patches, facts), count, aspect = self._gathered(drawn), len(drawn[0]), self.augmentation.aspect
+        is_person = np.tile(self._is_person, count)
+        # Some people are framed badly on purpose, to teach where the box should go and that it is not there yet.
+        astray = is_person & (rng.random(len(patches)) < ASTRAY)
         windows, offsets = augmented(
-            patches, facts["height"], self.architecture.window, self.augmentation, rng
+            patches, facts["height"], self.architecture.window, self.augmentation, rng, astray
         )
-        offsets[:, 2] += np.log(facts["aspect"] / self.augmentation.aspect)
-        offsets = np.where(self._is_person[:, None], offsets.reshape(shape), np.nan).astype(np.float32)
-        affinities = np.zeros(shape[0], np.float32)
+        targets = _fit_of(offsets, aspect) * is_person
+        offsets[:, 2] += np.log(facts["aspect"] / aspect)
+        offsets[~is_person] = np.nan
+        affinities: list[Any] = [None] * count
         if self._teacher:
-            affinities = np.stack(
-                [teacher_affinities(points) for points in self._teacher(patches).reshape(shape)]
-            )
-        return Batches(windows.reshape(*shape[:2], *windows.shape[1:]), offsets, affinities)
+            affinities = [teacher_affinities(points) for points in np.split(self._teacher(patches), count)]
+        batches = map(
+            Batch, *(np.split(part.astype(np.float32), count) for part in (targets, offsets)), affinities
+        )
+        return list(zip(np.split(windows, count), batches, strict=True))
 
-    def _sample(self) -> tuple[Pixels, Floats]:
-        windows = np.concatenate(self._rendered(self._draw(BATCHES_AT_ONCE), self.rng).windows)
-        return windows, self.architecture.inputs(windows)
+    def _sample(self) -> Floats:
+        rendered = self._rendered(self._draw(BATCHES_AT_ONCE), self.rng)
+        return self.architecture.inputs(np.concatenate([windows for windows, _ in rendered]))
 
-    def _step(self, windows: Pixels, offsets: Floats, affinities: Floats) -> Floats:
-        parameters = jax.tree.map(np.array, self.parameters)
-        outputs, backward = self.architecture.forward(parameters, self.architecture.inputs(windows))
-        slopes, losses = _slopes(outputs, self._is_person, offsets, affinities, self.schedule.teacher_weight)
-        self.parameters, self._state = self._update(self.parameters, backward(slopes), self._state)
+    def _step(self, windows: Pixels, batch: Batch) -> Floats:
+        layers, exemplars = jax.tree.map(np.array, self.parameters)
+        outputs, backward = self.architecture.forward(layers, self.architecture.inputs(windows))
+        (slopes, of_exemplars), losses = _slopes(outputs, exemplars, batch, self.schedule.teacher_weight)
+        self.parameters, self._state = self._update(
+            self.parameters, (backward(slopes), of_exemplars), self._state
+        )
         return np.asarray(losses)
 
     def run(self, steps: int, advance: Callable[[int], None]) -> None:
@@ -187,7 +198,7 @@ class Fit:
             for done in range(0, steps, BATCHES_AT_ONCE):
                 (drawn, rendering), count = coming, min(BATCHES_AT_ONCE, steps - done)
                 coming = order() if done + count < steps else coming
-                batches = list(zip(*rendering.result(), strict=True))[:count]
+                batches = rendering.result()[:count]
                 losses = np.split(
                     np.stack([self._step(*batch) for batch in batches]), np.cumsum(self._counts)[:-1], axis=1
                 )
@@ -197,20 +208,7 @@ class Fit:
                 advance(count)
 
     def network(self) -> Network:
-        """The network as it stands. Its exemplars are the windows nearest to the k-means centres of each class."""
-        (windows, inputs), architecture = self._sample(), self.architecture
-        layers = architecture.quantised(jax.tree.map(np.array, self.parameters), inputs)
-
-        def voting(exemplars: Floats) -> Network:
-            return Network(architecture.window, layers, exemplars, EXEMPLARS[0], architecture.normalises)
-
-        blank = np.zeros((sum(EXEMPLARS), len(layers[-1].bias) - scan.EMBEDDING), np.float32)
-        embedded, is_person = (
-            voting(blank).assess(windows).embedding,
-            np.tile(self._is_person, BATCHES_AT_ONCE),
-        )
-        chosen = []
-        for points, count in zip((embedded[is_person], embedded[~is_person]), EXEMPLARS, strict=True):
-            clusters = KMeans(count, n_init=1, random_state=self.rng.integers(2**31))
-            chosen.append(points[clusters.fit_transform(points).argmin(axis=0)])
-        return voting(np.vstack(chosen))
+        """The network as it stands, in 8 bits."""
+        (layers, exemplars), architecture = jax.tree.map(np.array, self.parameters), self.architecture
+        quantised = architecture.quantised(layers, self._sample())
+        return Network(architecture.window, quantised, exemplars, PEOPLE, architecture.normalises)

@@ -19,7 +19,9 @@ PERSON = Scene(boxes.around(np.array([[48.0, 80.0]]), np.array([96.0]), 0.41), c
 def _scenes(people: Sequence[Path], empty: Sequence[Path]) -> Scenes:
     paths = [*people, *empty]
     return Scenes(
-        [PERSON] * len(people) + [Scene()] * len(empty), lambda chosen: (as_rgb(paths[i]) for i in chosen)
+        [PERSON] * len(people) + [Scene()] * len(empty),
+        lambda chosen: (as_rgb(paths[i]) for i in chosen),
+        Scenes.stamp(paths),
     )
 
 

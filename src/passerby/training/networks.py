@@ -12,13 +12,11 @@ from passerby.detection.pyramid import Pyramid
 from passerby.fdml.network import Network
 from passerby.resample import crops_of_each
 from passerby.training.calibration import uncalibrated
-from passerby.training.fitting import Fit, Schedule
-from passerby.training.recipe import Recipe, proposer_for, rescorer_for
+from passerby.training.fitting import Fit
+from passerby.training.progress import Advance
+from passerby.training.recipe import Recipe, Schedule, proposer_for, rescorer_for
 from passerby.training.scenes import Scenes
 from passerby.training.stock import Stock
-from passerby.training.trainable import Architecture
-
-Advance = Callable[[int], None]
 
 
 def _fit(
@@ -55,9 +53,9 @@ def train_proposer(scenes: Scenes, recipe: Recipe, start: Network | None, advanc
             recipe.most_scenes // 2,
         )
 
-    architecture = proposer_for(recipe.settings.aspect) if start is None else Architecture.of(start)
+    architecture = proposer_for(recipe.settings.aspect)
     # The scan steps two pixels and a third of an octave at a time, and sees nothing worse than half of that.
-    augmentation = replace(recipe.augmentation, shift=0.08, zoom=0.16)
+    augmentation = replace(recipe.augmentation, shift=0.07, zoom=0.13)
     fit = Fit(architecture, stock.sources(mistakes=64, plain=40), augmentation, recipe.proposer, rng, start)
     return _gated(_fit(fit, stock, recipe.proposer, mine, advance), stock)
 
@@ -81,8 +79,8 @@ def train_rescorer(
 
         stock.mine(find, 0.25, recipe.most_scenes)
 
-    architecture = rescorer_for(recipe.settings.aspect) if start is None else Architecture.of(start)
+    architecture = rescorer_for(recipe.settings.aspect)
     fit = Fit(
-        architecture, stock.sources(mistakes=54, plain=4), recipe.augmentation, recipe.rescorer, rng, start
+        architecture, stock.sources(mistakes=48, plain=2), recipe.augmentation, recipe.rescorer, rng, start
     )
     return replace(model, rescorer=_fit(fit, stock, recipe.rescorer, mine, advance))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -64,3 +65,11 @@ class Patches:
         """Indices, the harder ones more often. The cap keeps wrong labels from taking over."""
         weights = np.minimum(self.facts["loss"], 1).astype(float) + floor
         return rng.choice(len(self), count, p=weights / weights.sum())
+
+
+class Source(NamedTuple):
+    """A pool's part in each batch."""
+
+    patches: Patches
+    per_batch: int
+    is_person: bool

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from passerby.covariance import CascadeSettings
 from passerby.detection.model import Settings
+from passerby.errors import PasserbyError
 from passerby.fdml.network import Window
 from passerby.training.augmentation import Augmentation
-from passerby.training.fitting import Schedule
 from passerby.training.trainable import Architecture, Shape
 
 
@@ -33,6 +33,15 @@ def rescorer_for(aspect: float) -> Architecture:
 
 
 @dataclass(frozen=True)
+class Schedule:
+    steps: int
+    rounds: int  # of mining, evenly spaced
+    learning_rate: float = 0.02
+    weight_decay: float = 0.03
+    teacher_weight: float = 0.05  # of the KL loss; 0 where there is no high resolution to learn from
+
+
+@dataclass(frozen=True)
 class Recipe:
     proposer: Schedule
     rescorer: Schedule
@@ -44,6 +53,14 @@ class Recipe:
     most_people: int = 12_000  # with the next two, bounds memory and time however large the data is
     most_mistakes: int = 40_000
     most_scenes: int = 1300  # searched in one round of mining
-    passed: float = 0.01  # the share of background windows that the proposer's gate lets through
+    passed: float = 0.0015  # the share of background windows that the proposer's gate lets through
     people_per_scene: float = 1.0  # the prior behind confidence, where the people come as crops
     seed: int = 0
+
+    @staticmethod
+    def check(effort: float, seed: int) -> None:
+        """Refuse what a user may have set wrongly."""
+        if not 0 < effort <= 100:
+            raise PasserbyError(f"the effort must be above 0 and at most 100, not {effort:g}")
+        if seed < 0:
+            raise PasserbyError(f"the seed must be 0 or more, not {seed}")

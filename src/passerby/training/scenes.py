@@ -1,7 +1,8 @@
 """Training images, read one at a time so that memory does not grow with their number."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -26,6 +27,12 @@ class Scenes:
 
     labels: Sequence[Scene]
     read: Callable[[Sequence[int]], Iterator[Pixels]]
+    origin: str = ""  # tells these pixels from others, for resuming
+
+    @staticmethod
+    def stamp(files: Iterable[Path]) -> str:
+        """An `origin` that changes when any of the files does."""
+        return repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 
     def chosen(self, indices: Sequence[int]) -> Iterator[tuple[Scene, Pixels]]:
         return zip((self.labels[index] for index in indices), self.read(indices), strict=True)

@@ -8,8 +8,7 @@ from passerby.arrays import Boxes
 from passerby.detection.pyramid import Pyramid
 from passerby.detection.workers import available_cores
 from passerby.training import mining, staging
-from passerby.training.fitting import Source
-from passerby.training.patches import Patches, patch_window
+from passerby.training.patches import Patches, Source, patch_window
 from passerby.training.recipe import Recipe
 from passerby.training.scenes import Scenes
 
@@ -42,13 +41,13 @@ class Stock:
         self.mistakes.cut(mining.mistakes(self.scenes, find, count, most_scenes, available_cores(), self.rng))
 
     def sources(self, mistakes: int, plain: int) -> list[Source]:
-        real = 26 if self.recipe.drawn else 48
+        real = 32 if self.recipe.drawn else 58
         return [
             Source(self.people, real, True),
             Source(self.company, 6, True),
-            Source(self.drawn, 16, True),
+            Source(self.drawn, 20, True),
             Source(self.mistakes, mistakes, False),
             Source(self.plain, plain, False),
             Source(self.parts, 8, False),
-            Source(self.decoys, 14, False),
+            Source(self.decoys, 12, False),
         ]

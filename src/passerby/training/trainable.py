@@ -44,11 +44,6 @@ class Architecture:
     shapes: tuple[Shape, ...]
     normalises: bool
 
-    @classmethod
-    def of(cls, network: Network) -> Architecture:
-        shapes = (Shape(*layer.weights.shape[:2], layer.pool, len(layer.bias)) for layer in network.layers)  # type: ignore[call-arg]
-        return cls(network.window, tuple(shapes), network.normalises)
-
     def inputs(self, windows: Pixels) -> Floats:
         windows = scan.normalised(windows) if self.normalises else windows
         return (windows.astype(np.float32) - MID_GREY) * np.array([INPUT_UNIT] * 3 + [0], np.float32)
@@ -121,7 +116,10 @@ class Architecture:
         parameters, values = [], inputs
         units, zero = np.full(4, INPUT_UNIT, np.float32), MID_GREY  # what one 8-bit level is in `values`
         for shape, layer in zip(self.shapes, network.layers, strict=True):
-            scaled = layer.weights * layer.scale
+            wider = shape.kernel_columns - layer.weights.shape[1]  # a wider window starts with blank sides
+            scaled = np.pad(
+                layer.weights * layer.scale, [(0, 0), (wider // 2, wider - wider // 2), (0, 0), (0, 0)]
+            )
             weights = (scaled / units[:, None]).reshape(-1, shape.channels)
             bias = layer.bias + zero * scaled.sum(axis=(0, 1, 2))
             if layer is network.layers[-1]:

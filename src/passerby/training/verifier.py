@@ -1,6 +1,5 @@
 """Training the covariance cascade on the proposer's mistakes."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from passerby.fdml.network import Window
 from passerby.training import mining
 from passerby.training.augmentation import augmented
 from passerby.training.patches import Patches
+from passerby.training.progress import Advance
 from passerby.training.recipe import Recipe
 from passerby.training.scenes import Scenes
 from passerby.training.stock import Stock
@@ -21,9 +21,7 @@ PATCH_ROWS = 120
 POSITIVES, TRIED = 7000, 20_000
 
 
-def train_verifier(
-    model: Model, scenes: Scenes, held_out: Scenes, recipe: Recipe, advance: Callable[[int], None]
-) -> Model:
+def train_verifier(model: Model, scenes: Scenes, held_out: Scenes, recipe: Recipe, advance: Advance) -> Model:
     assert recipe.cascade is not None
     rng, least = np.random.default_rng([recipe.seed, 3]), recipe.settings.verified_from
     window = Window(64, 2 * round(24 * (recipe.settings.aspect + 0.25)), 48)
@@ -38,7 +36,7 @@ def train_verifier(
     unseen.cut(mining.people(held_out, POSITIVES // 4, rng))
     # The cascade sees boxes that the rescorer has already put in place.
     gentle = replace(
-        recipe.augmentation, shift=0.04, zoom=0.08, rotation=0.03, hidden=0.1, shortest=least, shrunk=0.3
+        recipe.augmentation, shift=0.03, zoom=0.06, rotation=0.03, hidden=0.1, shortest=least, shrunk=0.3
     )
 
     def rendered(pool: Patches, indices: Integers) -> Pixels:

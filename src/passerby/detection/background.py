@@ -1,0 +1,89 @@
+"""A fixed camera's empty scene, and what differs from it."""
+
+import numpy as np
+
+from passerby import boxes
+from passerby.arrays import Boxes, Flags, Floats, Integers, Pixels
+from passerby.detection.pyramid import Pyramid, octaves_for
+from passerby.resample import CHANNELS, resized
+from passerby.simd.jit import kernel
+
+CHANGE = 15  # grey levels, in any channel
+UPHEAVAL = 0.4  # when this share of the frame changes, the light or the camera did
+CELL = 4  # background pixels a side in the grid where changes are grouped
+
+
+@kernel
+def _compare(frame: Pixels, background: Pixels, shielded: Flags, sums: Integers) -> None:
+    """Fill `sums` with the integral image of the changed pixels, and move the background toward the frame."""
+    rows, columns = shielded.shape
+    changed = np.empty(columns, np.int32)
+    for row in range(rows):
+        new, old, shield = frame[row].reshape(-1), background[row].reshape(-1), shielded[row]
+        for column in range(columns):
+            largest = 0
+            for at in range(CHANNELS * column, CHANNELS * column + 3):
+                difference = np.int32(new[at]) - np.int32(old[at])
+                largest = max(largest, abs(difference))
+                # A step of one level follows the median; the small share on top clears ghosts sooner.
+                step = 1 + (abs(difference) >> 6)
+                old[at] += 0 if shield[column] else min(max(difference, -step), step)
+            changed[column] = largest > CHANGE
+        running = 0
+        for column in range(columns):
+            running += changed[column]
+            sums[row + 1, column + 1] = sums[row, column + 1] + running
+
+
+class Background:
+    """A running median of the frames, at the least resolution that still shows the shortest people."""
+
+    def __init__(self, pyramid: Pyramid, low: float) -> None:
+        self.frame_size = pyramid.rows, pyramid.columns
+        self.octave = int(octaves_for(np.array(min(low / 6, pyramid.rows / 240))))
+        self.pixels = self._reduced(pyramid).copy()
+        self._sums = np.zeros((self.pixels.shape[0] + 1, self.pixels.shape[1] + 1), np.int32)
+
+    def _reduced(self, pyramid: Pyramid) -> Pixels:
+        frame = pyramid.octave(self.octave)
+        return frame if self.octave else resized(frame, self.frame_size)
+
+    def _cells(self, people: Boxes) -> Integers:
+        return boxes.clipped((people / 2**self.octave).round(), *self.pixels.shape[1::-1]).astype(int)
+
+    def update(self, pyramid: Pyramid, people: Boxes) -> None:
+        """Note what differs in this frame, and learn it, except where `people` stand."""
+        frame, shielded = self._reduced(pyramid), np.zeros(self.pixels.shape[:2], bool)
+        for left, top, right, bottom in self._cells(people).tolist():
+            shielded[top:bottom, left:right] = True
+        _compare(frame, self.pixels, shielded, self._sums)
+        self.upheaval = self.changed_share > UPHEAVAL
+        if self.upheaval:
+            # Start again from this frame. What lies behind people is unknown, so it is made to differ.
+            self.pixels = np.where(shielded[..., None], frame ^ 128, frame)
+            _compare(frame, self.pixels, shielded, self._sums)
+
+    @property
+    def changed_share(self) -> float:
+        return self._sums[-1, -1] / (self.pixels.shape[0] * self.pixels.shape[1])
+
+    def changed(self, people: Boxes) -> Floats:
+        """The share of each box that differs from the background."""
+        cells, sums = self._cells(people), self._sums
+        left, top, right, bottom = cells.T
+        inside = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+        return inside / np.maximum(boxes.areas(cells), 1)
+
+    def patches(self, low: float) -> Boxes:
+        """The bounds of each connected patch of change that could be part of a person."""
+        from scipy import ndimage
+
+        rows, columns = (np.r_[0 : size - 1 : CELL, size - 1] for size in self._sums.shape)
+        counts = np.diff(np.diff(self._sums[rows][:, columns], axis=0), axis=1)
+        labels, _ = ndimage.label(counts >= 2, np.ones((3, 3)))
+        bounds = [
+            (across.start, down.start, across.stop, down.stop)
+            for down, across in ndimage.find_objects(labels)
+        ]
+        pixels = np.bincount(labels.ravel(), counts.ravel())[1:] * 4**self.octave
+        return (np.array(bounds, float).reshape(-1, 4) * CELL * 2**self.octave)[pixels >= 0.08 * low**2]

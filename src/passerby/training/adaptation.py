@@ -1,0 +1,110 @@
+"""A model for one fixed camera, from its footage alone.
+
+Here the two papers meet. People whom the covariance cascade is sure of, near the camera, are F-DML's
+high-resolution examples; shrunk, they are its low-resolution ones. The scenery gives the negatives.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from passerby.detection.detector import Detector
+from passerby.detection.model import Model
+from passerby.detections import Frame
+from passerby.errors import PasserbyError, import_extra
+from passerby.io.addresses import is_stream, is_webcam, public_name
+from passerby.io.video import count_frames, read_frames
+from passerby.training import footage
+from passerby.training.progress import Advance, Progress, Report
+from passerby.training.recipe import Recipe, Schedule
+
+LIVE_FRAMES = 3000  # watched of a source that never ends
+LEAST_PEOPLE, LEAST_FRAMES = 50, 20
+
+
+def _counted(frames: Iterator[Frame], advance: Advance) -> Iterator[Frame]:
+    for frame in frames:
+        advance(1)
+        yield frame
+
+
+def _recipe(start: Model, low: float, effort: float, seed: int) -> Recipe:
+    """A short, gentle course, with drawn people to keep the model from learning these few by heart."""
+    return Recipe(
+        proposer=Schedule(math.ceil(2500 * effort), 1, learning_rate=0.005),
+        rescorer=Schedule(math.ceil(1500 * effort), 1, learning_rate=0.002),
+        settings=start.settings,
+        heights=(low, math.inf),
+        drawn=1000 * math.ceil(6 * min(effort, 1)),
+        most_mistakes=math.ceil(12_000 * min(effort, 1)) + 1000,
+        most_scenes=math.ceil(100 * min(effort, 1)) + 10,
+        seed=seed,
+    )
+
+
+def adapt(
+    video: Any,
+    *,
+    frames: int | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
+    progress: Report | None = None,
+) -> Model:
+    """Adapt the bundled model to a fixed camera, without labels.
+
+    Args:
+        video: a file, a stream's address or a webcam's number.
+        frames: watch only so many; by default all of a file, and 3,000 of a live source.
+        effort, seed, progress: as for `train`.
+
+    Raises `PasserbyError` when the footage shows too few people clearly.
+    """
+    Recipe.check(effort, seed)
+    if frames is not None and frames < 1:
+        raise PasserbyError(f"the number of frames must be 1 or more, not {frames}")
+    import_extra("optax", "train", "adapting")
+    from passerby.training.networks import train_proposer, train_rescorer
+
+    start, name, stages = Model.bundled(), public_name(video), Progress(progress)
+    length = None if is_stream(video) or is_webcam(video) else count_frames(video)
+    frames = frames or (LIVE_FRAMES if length is None and (is_stream(video) or is_webcam(video)) else None)
+    with TemporaryDirectory(prefix="passerby-") as folder:
+        with closing(read_frames(video)) as source:
+            advance = stages.stage("Watching", 0, 0.05, min(frames or math.inf, length or LIVE_FRAMES))  # type: ignore[arg-type]
+            files = footage.sampled(_counted(islice(source, frames), advance), Path(folder))
+        references = footage.scenery(files)
+        rows, columns = references[0].shape[:2]
+        low = Detector(start).height_range(rows)[0]
+
+        advance, sightings = stages.stage("Finding people", 0.05, 0.1, len(files)), []
+        for path in files:
+            sightings.append(footage.sighted(start, np.load(path), references, low))
+            advance(1)
+        perspective = footage.fitted_perspective(
+            np.vstack([each.moving for each in sightings]), rows, columns
+        )
+        scenes = footage.labelled(files, sightings, perspective, rows)
+        people, peopled = len(scenes.people), len(scenes.where(lambda scene: len(scene.people) > 0))
+        if people < LEAST_PEOPLE or peopled < LEAST_FRAMES:
+            raise PasserbyError(
+                f"{name} shows too little to learn from: {people} clear views of moving people "
+                f"{start.settings.verified_from:g} px or taller, in {peopled} frames, where {LEAST_PEOPLE} in "
+                f"{LEAST_FRAMES} are needed; give longer footage from a fixed camera, or label frames and use train"
+            )
+
+        recipe = _recipe(start, low, effort, seed)
+        advance = stages.stage("Training the proposer", 0.15, 0.3, recipe.proposer.steps)
+        model = replace(train_proposer(scenes, recipe, start.proposer, advance), fusion=start.fusion)
+        advance = stages.stage("Training the rescorer", 0.45, 0.55, recipe.rescorer.steps)
+        model = train_rescorer(model, scenes, recipe, start.rescorer, advance)
+    data = f"{Path(name).name}: {people} model-labelled views of people in {peopled} frames"
+    provenance = {"data": data, "recipe": repr(recipe), "started_from": start.fingerprint}
+    settings = replace(model.settings, perspective=perspective)
+    return replace(model, cascade=start.cascade, settings=settings, provenance=provenance)
