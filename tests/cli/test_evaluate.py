@@ -45,7 +45,8 @@ def test_side_by_side_with_a_report(folder, capsys):
 def test_a_model_scores_as_its_saved_results_do(folder, capsys):
     shutil.copy(files("passerby.sample") / "campus.jpg", "campus.jpg")
     detector = Detector(min_height=50, threshold=0)
-    people = detector.detect("campus.jpg")[[0, 2]].xyxy.round().tolist()
+    found = detector.detect("campus.jpg")
+    people = found[found.confidence >= min(0.5, found.confidence[0])].xyxy.round().tolist()
     annotations = [{"image_id": 5, "bbox": scene.xywh(box)} for box in [*people, (0, 0, 30, 70)]]
     scene.write(
         folder / "campus.json", {"images": [{"id": 5, "file_name": "campus.jpg"}], "annotations": annotations}

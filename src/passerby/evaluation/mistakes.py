@@ -75,7 +75,8 @@ def worst_false_alarms(evaluation: Evaluation, count: int) -> list[Mistake]:
 
 def _varied(evaluation: Evaluation, ranked: Iterable[tuple[int, Floats, float]]) -> Iterator[Mistake]:
     """Skip repeats, or one lamp post in a video would fill the gallery."""
-    found, shown = evaluation.found, []
+    found = evaluation.found
+    shown: list[Mistake] = []
     for index, xywh, confidence in ranked:
         image, rows = evaluation.labels.images[index], slice(*found.starts[index : index + 2])
         kept = found.xywh[rows][found.confidence[rows] >= evaluation.suggested.threshold]
@@ -101,7 +102,7 @@ def thumbnails(labels: Labels, mistakes: Iterable[Mistake]) -> dict[Mistake, Ima
     present = sorted(
         (image for image in by_image if image.path), key=lambda image: (image.path, image.frame or 0)
     )
-    pictures = {}
+    pictures: dict[Mistake, Image.Image] = {}
     for _, group in groupby(present, lambda image: image.path):
         images = list(group)
         with suppress(PasserbyError):

@@ -61,10 +61,9 @@ def test_images_in_another_place(writer, tmp_path):
     assert_is_the_scene(read_labels(path, images=moved))
 
 
-@every_format
+# With vbb, whichever frames were extracted are the set.
+@pytest.mark.parametrize("writer", [writer for writer in scene.WRITERS if writer is not scene.vbb])
 def test_one_missing_image_is_named(writer, tmp_path):
-    if writer is scene.vbb:
-        pytest.skip("the frames that were extracted are the set")
     path = writer(tmp_path)
     read_labels(path).images[2].path.unlink()
     with pytest.raises(PasserbyError, match=r"cannot find the image (of )?\S*(3|17)\b"):
@@ -108,10 +107,10 @@ def test_damage_anywhere_is_one_line_and_never_a_traceback(writer, tmp_path):
 )
 def test_an_empty_file_is_an_image_without_people(writer, tmp_path):
     path = writer(tmp_path)
-    (empty,) = (file for file in text_files(tmp_path) if file.stem == "cam_002")
+    (empty,) = (file for file in text_files(tmp_path) if file.stem == "cam_001" and "calib" not in file.parts)
     empty.write_text("")
     labels = read_labels(path)
-    assert [len(image.people) for image in labels.images] == [2, 0, 1]
+    assert [len(image.people) for image in labels.images] == [0, 0, 1]
     labels.check_images()
 
 

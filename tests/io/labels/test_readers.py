@@ -112,6 +112,29 @@ def test_a_damaged_file_among_good_ones_is_not_passed_over(tmp_path):
         read_labels(tmp_path)
 
 
+@pytest.mark.parametrize("content", ["", "Exported today\n1,1,5,5,9,20,1\n", "#DIV/0!,1,5,5,9,20,1\n"])
+def test_a_detectors_output_never_stands_in_for_damaged_truth(tmp_path, content):
+    write(scene.mot(tmp_path) / "gt" / "gt.txt", content)
+    with pytest.raises(PasserbyError, match=r"gt\.txt, line 1" if content else "no people"):
+        read_labels(tmp_path)
+
+
+def test_the_test_part_never_stands_in_for_a_damaged_training_part(tmp_path):
+    scene.coco(tmp_path / "test")
+    write(tmp_path / "train" / "truth.json", '{"images": [')
+    with pytest.raises(PasserbyError, match=r"train.truth\.json.*truncated"):
+        read_labels(tmp_path)
+
+
+def test_classes_taken_for_background_are_named(tmp_path):
+    path = write(tmp_path / "a.json", scene.coco_content("Fußga\u0308nger"))
+    assert (
+        read_labels(path, classes="fußgänger")
+        .summary()
+        .endswith("3 people, 0 ignore regions; not people: car")
+    )
+
+
 @pytest.mark.parametrize(
     "row",
     ["0 0,5 0,5 0,25 0,5", "0.0\t.5\t.5\t.25\t5e-1", "0 .5 .5 .25 .5 .9", "0 .5 .5 .25 .5" + " .4 .4 2" * 17],

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 
 from passerby import PasserbyError
 from passerby.io.labels import LabelledImage, Labels, held_out, read_labels
-from passerby.io.labels.sequences import place_in_sequence
+from passerby.io.labels.sequences import places_in_sequences
 
 
 def labels_of(people_by_name):
     images = []
-    for name, people in people_by_name.items():
-        sequence, frame = place_in_sequence(name)
+    places = places_in_sequences(list(people_by_name))
+    for (name, people), (sequence, frame) in zip(people_by_name.items(), places, strict=True):
         images.append(LabelledImage(name, name, people=np.ones((people, 4)), sequence=sequence, frame=frame))
     return Labels(images)
 
@@ -34,11 +34,13 @@ def nearest_across(train, held):
         ("f_7_jpg.rf.0a1b2c3d.jpg", "f_9_jpg.rf.99ffee01.jpg", 2),
         ("ulm_000000_000294_leftImg8bit.png", "ulm_000000_000296_leftImg8bit.png", 2),
         ("0000165_04325_d_0000105.jpg", "0000165_04525_d_0000106.jpg", 200),
+        ("frame_0007_cam1_640x480.jpg", "frame_0008_cam1_640x480.jpg", 1),
+        ("frame_0007_1700000311.jpg", "frame_0008_1700000352.jpg", 1),
         ("gate_2024-01-31_23-59-59.jpg", "gate_2024-02-01_00-00-01.jpg", 2),
     ],
 )
 def test_neighbours_by_name(first, second, step):
-    (sequence, frame), (same, later) = place_in_sequence(first), place_in_sequence(second)
+    (sequence, frame), (same, later) = places_in_sequences([first, second])
     assert (sequence, later - frame) == (same, step)
 
 
@@ -46,6 +48,14 @@ def test_one_video_gives_up_its_end_after_a_gap():
     train, held = held_out(labels_of({f"{frame}.png": 1 for frame in range(1, 501)}), 0.2)
     assert [image.frame for image in held.images] == list(range(401, 501))
     assert [image.frame for image in train.images] == list(range(1, 371))
+
+
+def test_two_views_of_one_moment_stay_together():
+    train, held = held_out(
+        labels_of({f"{frame}_cam{view}.png": 1 for frame in range(100) for view in (1, 2)})
+    )
+    assert [image.name for image in held.images[:2]] == ["80_cam1.png", "80_cam2.png"]
+    assert train.images[-1].name == "69_cam2.png"
 
 
 def test_the_block_goes_where_the_people_are():
@@ -70,7 +80,7 @@ def test_many_sequences_go_whole_and_none_is_lost():
 def test_nothing_leaks_and_order_does_not_matter(clips, share):
     people = {
         f"clip{clip}_{frame}{copy}.png": count
-        for clip, counts in enumerate([[1] * 5, *clips])
+        for clip, counts in enumerate([[1] * 8, *clips])
         for frame, count in enumerate(counts)
         for copy in ("", "_flip")
     }

@@ -1,7 +1,9 @@
 """Which class names mean a person, and which a region to ignore."""
 
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
 from enum import IntEnum
+from itertools import islice
 
 import numpy as np
 
@@ -27,7 +29,9 @@ class Role(IntEnum):
 
 
 def normalised(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    return " ".join(
+        unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ").split()
+    )
 
 
 class Classes:
@@ -36,25 +40,22 @@ class Classes:
     def __init__(self, chosen: str | int | Iterable[str | int] | None = None) -> None:
         listed = [chosen] if isinstance(chosen, str | int) else chosen or []
         self.chosen = {normalised(str(name)) for name in listed}
-        self.seen: dict[str, None] = {}  # in order of appearance, for messages
-        self.has_people = False
+        self.seen: dict[str, Role] = {}  # in order of appearance, for messages
         self._matched: set[str] = set()
 
     def role(self, name: str, number: int | None = None, *, usual: Role | None = None) -> Role:
         """What a class means. `usual` is the format's own meaning, where that differs from the name's."""
-        self.seen[name] = None
         key = normalised(name)
-        if usual is None:
-            usual = Role.PERSON if key in PEOPLE else Role.IGNORED if key in IGNORED else Role.OTHER
-        if not self.chosen:
-            self.has_people |= usual is Role.PERSON
-            return usual
+        role = usual
+        if role is None:
+            role = Role.PERSON if key in PEOPLE else Role.IGNORED if key in IGNORED else Role.OTHER
         if matched := self.chosen & ({key} if number is None else {key, str(number)}):
             self._matched |= matched
-            self.has_people = True
-            return Role.PERSON
-        # People of a class that was not chosen must not be learned as background.
-        return Role.OTHER if usual is Role.OTHER else Role.IGNORED
+            role = Role.PERSON
+        elif self.chosen and role is Role.PERSON:  # not chosen, but not to be learned as background either
+            role = Role.IGNORED
+        self.seen[name] = role
+        return role
 
     def roles(
         self, numbers: Integers | Floats, names: Mapping[int, str], unnamed_person: int | None = None
@@ -70,10 +71,15 @@ class Classes:
         return np.array(roles, int)[which]
 
     @property
+    def others(self) -> list[str]:
+        return [name for name, role in self.seen.items() if role is Role.OTHER]
+
+    @property
     def unknown(self) -> list[str]:
         """The chosen classes that the labels never mention."""
         return sorted(self.chosen - self._matched)
 
-    def listing(self) -> str:
-        names = list(self.seen)
-        return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
+
+def listing(names: Collection[str], most: int = 20) -> str:
+    listed = ", ".join(" ".join(name.split()) or "''" for name in islice(names, most))
+    return listed + (f" and {len(names) - most} more" if len(names) > most else "")

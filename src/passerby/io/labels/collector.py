@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,10 @@ from passerby import boxes
 from passerby.arrays import Boxes, Flags, Floats, Integers
 from passerby.errors import PasserbyError
 from passerby.io.images import image_size
-from passerby.io.labels.classes import Classes, Role
-from passerby.io.labels.labelled import ImageId, LabelledImage, Labels, Numbering, Size
+from passerby.io.labels.classes import Classes, Role, listing
+from passerby.io.labels.labelled import ImageId, LabelledImage, Labels, Size
 from passerby.io.labels.locate import Locator, stem_of, steps_of
-from passerby.io.labels.sequences import place_in_sequence
+from passerby.io.labels.sequences import places_in_sequences
 
 EMPTY, OUTSIDE, ORPHANED = "empty", "outside the image", "of an image that is not listed"
 NO_AREA, UNLIKELY = "drawn as points or lines", "of very low confidence"
@@ -67,10 +68,6 @@ class Collector:
         The file's own name comes first, because renaming both files leaves the stated name stale.
         """
         path = self.locator.image(file.stem, file.parent)
-        if (
-            not stated and self.entries and (previous := self.entries[-1].path)
-        ):  # an empty file states nothing
-            stated = str(previous.absolute().with_name(file.stem))
         if path is None and stated:
             path = self.locator.image(stated, file.parent)
         name = self.name_of(file)
@@ -119,21 +116,31 @@ class Collector:
         order = np.argsort(slots, kind="stable")
         xyxy = np.ascontiguousarray(table[order, 2:])
         edges = np.searchsorted(slots[order], np.arange(2 * len(self.entries) + 1)).tolist()
-        images = []
-        for index, (entry, image_id) in enumerate(zip(self.entries, self._ids(), strict=True)):
-            start, middle, end = edges[2 * index : 2 * index + 3]
-            known = entry.sequence is not None
-            sequence, frame = (entry.sequence, entry.frame) if known else place_in_sequence(entry.name)
-            marks = xyxy[start:middle], xyxy[middle:end]
-            images.append(
-                LabelledImage(
-                    image_id, entry.name, entry.path, *marks, entry.size, sequence, frame, entry.in_video
-                )
+        marks = [xyxy[start:end] for start, end in pairwise(edges)]
+        self._place_in_sequences()
+        images = [
+            LabelledImage(key, it.name, it.path, people, ignored, it.size, it.sequence, it.frame, it.in_video)
+            for key, it, people, ignored in zip(
+                self._ids(), self.entries, marks[::2], marks[1::2], strict=True
             )
-        first = self.entries[0] if self.entries else Entry("", None)
-        numbering: Numbering = "none" if first.id is None else "frames" if self.has_frames else "ids"
-        facts = dict(+self.skipped), self.cropped, self.categories, self.why_missing, numbering
-        return Labels(images, self.source, format_name, *facts)
+        ]
+        has_ids = all(entry.id is not None for entry in self.entries)
+        return Labels(
+            images,
+            self.source,
+            format_name,
+            skipped=dict(+self.skipped),
+            cropped=self.cropped,
+            other_classes=tuple(self.classes.others),
+            categories=self.categories,
+            why_missing=self.why_missing,
+            numbering="frames" if self.has_frames else "ids" if has_ids else "none",
+        )
+
+    def _place_in_sequences(self) -> None:
+        loose = [entry for entry in self.entries if entry.sequence is None]
+        for entry, place in zip(loose, places_in_sequences([entry.name for entry in loose]), strict=True):
+            entry.sequence, entry.frame = place
 
     def _drop_namesakes(self) -> None:
         """If night/1.jpg is missing, the search for it ends at the 1.jpg that another label already has."""
@@ -157,18 +164,19 @@ class Collector:
         classes = self.classes
         if classes.unknown and classes.seen:
             raise PasserbyError(
-                f"{self.source} has no class '{classes.unknown[0]}'; it has {classes.listing()}"
+                f"{self.source} has no class '{classes.unknown[0]}'; it has {listing(classes.seen)}"
             )
         if (is_person & usable).any():
             return
+        has_people = Role.PERSON in classes.seen.values()
         if is_person.any() or self.skipped[ORPHANED] or self.skipped[NO_AREA]:
             cause = "their boxes are all " + " or ".join(+self.skipped)
-        elif classes.has_people and (len(usable) or self.skipped[UNLIKELY]):
+        elif has_people and (len(usable) or self.skipped[UNLIKELY]):
             cause = "every box is an ignore region, or has less than --min-confidence"
-        elif classes.has_people:
+        elif has_people:
             cause = "no box is of a person's class"
         elif classes.seen:
-            cause = f"its classes are {classes.listing()}; choose one with --class"
+            cause = f"its classes are {listing(classes.seen)}; choose one with --class"
         else:
             cause = "it holds no boxes"
         raise PasserbyError(f"{self.source} has no people: {cause}")

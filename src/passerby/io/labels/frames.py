@@ -13,7 +13,7 @@ from passerby.errors import PasserbyError
 from passerby.io.labels.collector import Collector, Entry
 from passerby.io.labels.labelled import Size
 from passerby.io.labels.locate import folded, stem_of
-from passerby.io.labels.sequences import place_in_sequence
+from passerby.io.labels.sequences import places_in_sequences
 
 MAX_FRAME = 10_000_000  # almost four days of video
 
@@ -91,13 +91,14 @@ def _stills(into: Collector, footage: Footage, frames: Sequence[int]) -> dict[in
     if not paths and footage.alone and not locator.videos(home):
         paths = locator.images_in(home)
 
-    numbered = {place_in_sequence(path.name)[1]: path for path in paths}
-    if None in numbered or len(numbered) < len(paths):
+    places = places_in_sequences([path.name for path in paths])
+    numbered = {number: path for (_, number), path in zip(places, paths, strict=True) if number is not None}
+    if len(numbered) < len(paths):
         return dict(enumerate(paths, 1))
     firsts = (0,) if 0 in numbered else (footage.first_number, 1)
-    choices = [{(number or 0) + 1 - first: path for number, path in numbered.items()} for first in firsts]
+    choices = [{number + 1 - first: path for number, path in numbered.items()} for first in firsts]
     if 0 not in numbered and 1 not in numbered:  # cut from a longer recording
-        choices.append({frame: numbered[number] for frame, number in enumerate(sorted(numbered, key=int), 1)})  # type: ignore[arg-type]
+        choices.append({frame: numbered[number] for frame, number in enumerate(sorted(numbered), 1)})
     return next((choice for choice in choices if all(frame in choice for frame in frames)), choices[0])
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from passerby.arrays import Boxes, Pixels
 from passerby.errors import PasserbyError
 from passerby.io.images import as_rgb, image_size
+from passerby.io.labels.classes import listing
 
 ImageId = int | str
 Numbering = Literal["ids", "frames", "none"]
@@ -64,6 +65,8 @@ class Labels:
     """How many boxes could not be used, by reason."""
     cropped: bool = False
     """Whether each image is a cut-out of one person, or a background, rather than a scene."""
+    other_classes: tuple[str, ...] = ()
+    """The classes that were taken for background."""
     categories: Mapping[int, bool] = field(default_factory=dict, repr=False)
     """For COCO, whether each category id means people."""
     why_missing: str = field(default="", repr=False)
@@ -85,7 +88,8 @@ class Labels:
             f"{self.format}: {len(self.images):,} images, {self.people:,} people, {ignored:,} ignore regions"
         )
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.items())
-        return f"{line}; boxes skipped: {reasons}" if reasons else line
+        line += f"; boxes skipped: {reasons}" if reasons else ""
+        return line + (f"; not people: {listing(self.other_classes, 8)}" if self.other_classes else "")
 
     def check_images(self) -> None:
         """Refuse, before any long work, an image that is missing or not of the size that the labels state."""

@@ -38,8 +38,11 @@ class Picture(Struct, rename="camel"):
 
 
 def read(files: list[Path], into: Collector) -> None:
+    # An empty file cannot say where its image is, so it is looked for where the first file's is.
+    model = next((json_of(file, Drawing).image_path for file in files if not is_blank(file)), None)
+    folder = (model or "").replace("\\", "/").rpartition("/")[0] or "."
     for file in files:
-        drawing = Drawing([]) if is_blank(file) else json_of(file, Drawing)
+        drawing = Drawing([], f"{folder}/{file.stem}") if is_blank(file) else json_of(file, Drawing)
         size = round(drawing.image_width or 0), round(drawing.image_height or 0)
         image = into.add_image_of(file, drawing.image_path or "", size)
         if into.entries[image].path is None and len(drawing.image_data) > len("null"):

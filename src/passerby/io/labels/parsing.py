@@ -81,8 +81,18 @@ def rows_in(text: str) -> Iterator[tuple[int, list[str]]]:
     """The line number and fields of each line that is not blank, a comment or MOT's optional header."""
     for number, line in enumerate(text.splitlines(), 1):
         fields = fields_of(line)
-        if any(fields) and not fields[0].lower().startswith(("#", "%", "frame")):
+        # A row whose first cell is a spreadsheet's #DIV/0! is no comment.
+        remark = line.lstrip(' \t"').lower().startswith(("#", "%", "frame")) and not is_number(fields[-1])
+        if any(fields) and not remark:
             yield number, fields
+
+
+def is_number(field: str) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return True
 
 
 def rows_of(path: Path) -> Iterator[tuple[str, list[str]]]:
@@ -99,7 +109,7 @@ def table_of(path: Path, least: int) -> Floats:
     columns = max(least, len(first[1]))
     # NumPy reads a plain table ten times faster. Row by row reads the others, and names the line at fault.
     with suppress(ValueError):
-        table = np.loadtxt(text.splitlines(), delimiter=",", ndmin=2)
+        table = np.loadtxt(text.splitlines(), delimiter=",", comments=None, ndmin=2)
         if table.shape[1] == columns and np.isfinite(table).all():
             return table
     return np.array([numbers(fields, columns, where) for where, fields in rows_of(path)])

@@ -150,6 +150,10 @@ def _folder_contents(into: Collector, wanted: Format | None) -> tuple[Format, li
     source = into.source
     kinds = {file: format_of(file) for file in list_files(source, SUFFIXES)}
     kinds = {file: kind for file, kind in kinds.items() if kind in READERS or is_label_name(file)}
+    # Were a damaged file passed over, a detector's output or the test part might be read in its place.
+    kinds |= {
+        file: Format.MOT for file, kind in kinds.items() if kind not in READERS and file.name == "gt.txt"
+    }
     found = _by_format(kinds)
     if wanted is not None:
         found = {kind: files for kind, files in found.items() if kind is wanted}
@@ -172,6 +176,12 @@ def _folder_contents(into: Collector, wanted: Format | None) -> tuple[Format, li
         suffix = files[0].suffix.lower()
         blank = [file for file in kinds if kinds[file] is Format.BLANK and file.suffix.lower() == suffix]
         files = list({*files, *(file for file in blank if into.locator.image(file.stem, file.parent))})
+    elif files[0].name != "gt.txt":
+        folders = {file.parent for file in files}
+        for file, its_kind in kinds.items():
+            akin = file.suffix == files[0].suffix and (kind in ONE_FILE_A_SET or file.parent in folders)
+            if its_kind is Format.UNCLEAR and akin:
+                raise _unrecognised(file, its_kind)
     return kind, sorted(files, key=lambda file: file.parts)
 
 
@@ -217,9 +227,11 @@ def _one_split(
         named = SPLIT.findall(str((file if by_file_name else file.parent).relative_to(source)).lower())
         parts[named[-1] if named else ""].append(file)
     unnamed = parts.pop("", [])
-    if len(parts) < 2 and (len(splits) > 1 or not parts):
+    if not parts or (len(parts) + bool(unnamed) == 1 and len(splits) > 1):
         return "", files
+    if unnamed and not (by_file_name and "train" in parts):
+        parts["train"] += unnamed
     split = next((split for split in splits if split in parts), None)
     if split is None:
         raise PasserbyError(f"{source} has no '{splits[0]}' part, only {', '.join(parts)}")
-    return split, parts[split] + ([] if by_file_name else unnamed)
+    return split, parts[split]

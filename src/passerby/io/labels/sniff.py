@@ -9,7 +9,7 @@ import msgspec
 
 from passerby.errors import PasserbyError
 from passerby.io.labels import visdrone
-from passerby.io.labels.parsing import is_blank, json_bytes, reading, rows_in
+from passerby.io.labels.parsing import is_blank, is_number, json_bytes, reading, rows_in
 from passerby.io.labels.yolo import LARGEST_FRACTION, settings_of
 
 SUFFIXES = (".json", ".xml", ".txt", ".vbb")
@@ -84,7 +84,7 @@ def _text_format(head: str) -> Format:
     rows = [fields for _, fields in islice(rows_in(head), 20)]
     if not rows:
         return Format.BLANK
-    words = [index for index, field in enumerate(rows[0]) if not _is_number(field)]
+    words = [index for index, field in enumerate(rows[0]) if not is_number(field)]
     count = len(rows[0])
     if words == [0]:
         return Format.KITTI if count in (15, 16) else Format.BBGT if count in (10, 11, 12) else Format.UNCLEAR
@@ -92,7 +92,7 @@ def _text_format(head: str) -> Format:
         return Format.KITTI_TRACKING
     if words or count < 5:
         return Format.UNCLEAR
-    table = [list(map(float, row)) for row in rows if len(row) == count and all(map(_is_number, row))]
+    table = [list(map(float, row)) for row in rows if len(row) == count and all(map(is_number, row))]
     if count == 5 or all(abs(value) <= LARGEST_FRACTION for row in table for value in row[1:6]):
         return Format.YOLO
     if count == 8 and all(map(visdrone.could_be, table)):
@@ -101,11 +101,3 @@ def _text_format(head: str) -> Format:
         # MOT's rows can end in zeros too, but VisDrone's class 0 never has the flag 1.
         return Format.MOT if any(row[6:8] == [1, 0] for row in table) else Format.VISDRONE_VIDEO
     return Format.MOT if count <= 10 else Format.UNCLEAR
-
-
-def _is_number(field: str) -> bool:
-    try:
-        float(field)
-    except ValueError:
-        return False
-    return True

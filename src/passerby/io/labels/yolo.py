@@ -144,8 +144,8 @@ def _add_boxes(into: Collector, files: dict[int, Path], settings: dict[str, Any]
         else enumerate([listed] if isinstance(listed, str) else listed)
     )
     names = {int(number): str(name).strip() for number, name in pairs if str(number).isdecimal()}
-    for number, name in names.items():
-        into.classes.role(name, number)
+    for index, name in names.items():
+        into.classes.role(name, index)
 
     rows = []
     for image, file in files.items():
