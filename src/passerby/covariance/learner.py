@@ -8,6 +8,7 @@ from passerby.arrays import Flags, Floats, Integers, Pixels
 from passerby.covariance.descriptors import CONTEXT, DESCRIPTOR, describe_windows, window_contexts
 from passerby.covariance.features import BANKS
 from passerby.covariance.integrals import Grid, empty_integrals, four_channels, integrate
+from passerby.covariance.sampling import draw, inclusion_chances
 from passerby.covariance.settings import CascadeSettings
 from passerby.simd.lanes import LANES
 from passerby.spd.clustering import riemannian_kmeans
@@ -55,23 +56,6 @@ def bank_numbers(settings: CascadeSettings) -> Integers:
     return numbers
 
 
-def inclusion_chances(importance: Floats, count: int) -> Floats:
-    """Chances in proportion to `importance`, but at most 1, that sum to about `count`."""
-    if count >= len(importance):
-        return np.ones(len(importance))
-    ordered = np.sort(importance)[::-1]
-    # With the k most important certain, the rest share count - k. The largest such scale is the right one.
-    scale = ((count - np.arange(count)) / ordered[::-1].cumsum()[::-1][:count]).max()
-    return np.minimum(importance * scale, 1)
-
-
-def draw(importance: Floats, count: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
-    """Systematic sampling: about `count` distinct indices, in order, and how many each stands for."""
-    chances = inclusion_chances(importance, count)
-    picks = np.flatnonzero(np.diff(np.floor(chances.cumsum() + rng.random()), prepend=0))
-    return picks, 1 / chances[picks]
-
-
 def _in_whole_vectors(picks: Integers, responses: Floats, weights: Floats) -> tuple[Integers, Floats, Floats]:
     """Padded with weightless samples. An odd number of vectors keeps rows from colliding in the cache."""
     padding = (0, (LANES - len(picks)) % (2 * LANES))
@@ -103,7 +87,8 @@ class RegionSearch:
     rng: np.random.Generator
 
     def __call__(self, responses: Floats, weights: Floats) -> tuple[Learner, Floats]:
-        picks, stands_for = draw(weights * np.abs(responses), self.settings.screening, self.rng)
+        chances = inclusion_chances(weights * np.abs(responses), self.settings.screening)
+        picks, stands_for = draw(chances, self.rng)
         subset = _in_whole_vectors(picks, responses[picks], weights[picks] * stands_for)
         region = max(self._random_regions(), key=lambda region: self._promise(region, *subset))
         learner, outputs = self._fit(region, *_in_whole_vectors(np.arange(len(weights)), responses, weights))

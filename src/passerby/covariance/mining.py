@@ -2,13 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from passerby.arrays import Boxes, Floats, Pixels
-from passerby.covariance.cascade import Cascade
 from passerby.errors import PasserbyError
 from passerby.resample import CHANNELS, crops
+
+_SCALE_STEP = 1.2
+
+
+class Scanner(Protocol):
+    """What the miner asks of a classifier. `Cascade` is one."""
+
+    def scan(self, image: Pixels, stride: int, *, graded: bool) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +36,7 @@ class ScanMiner:
     least_scale: float = 1.0  # image pixels to a window's pixel
     per_level: int = 32  # neighbouring windows are near copies, so one level gives no more than this
 
-    def __call__(self, cascade: Cascade | None, count: int) -> Pixels:
+    def __call__(self, cascade: Scanner | None, count: int) -> Pixels:
         found: list[tuple[Floats, ...]] = []
         survivors = scanned = 0
         for index, scale, origin, shape in self._levels():
@@ -75,11 +83,13 @@ class ScanMiner:
                 if largest < self.least_scale:
                     continue
                 any_fit = True
-                scale = self.least_scale * (largest / self.least_scale) ** self.rng.random()
+                # A pyramid's first level is sharper than the rest, so some of these are not resampled.
+                lowest = self.least_scale / _SCALE_STEP
+                scale = max(lowest * (largest / lowest) ** self.rng.random(), self.least_scale)
                 slack = np.maximum(size / scale - self.window, 0)
                 steps, spare = np.divmod(slack, self.stride)
                 shape = steps.astype(int) * self.stride + self.window
-                yield int(index), scale, (self.rng.random(2) * spare * scale)[::-1], shape
+                yield int(index), scale, np.floor(self.rng.random(2) * spare * scale)[::-1], shape
             if not any_fit:
                 raise PasserbyError(
                     f"no person-free image holds a window of {self.window[0]} by {self.window[1]}"

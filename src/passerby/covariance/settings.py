@@ -77,7 +77,7 @@ class CascadeSettings:
         """The cascade of Sanin et al. (2012), with K = `spaces` or another mapping of their figure 3."""
         published = cls(
             banks=("paper",),
-            cell=2,
+            cell=4,
             means=False,
             floor=1.0,
             ridge=1e-3,
@@ -94,7 +94,7 @@ class CascadeSettings:
             negatives=10_000,
             kept_negatives=0,
             degraded=0.0,
-            memory=5_000_000_000,
+            memory=1_500_000_000,
         )
         return replace(published, **changes)
 

@@ -6,10 +6,11 @@ from itertools import islice
 
 import numpy as np
 
-from passerby.arrays import Flags, Floats, Pixels
+from passerby.arrays import Flags, Floats, Integers, Pixels
 from passerby.covariance.cascade import Cascade, check_windows
 from passerby.covariance.integrals import MOMENTS, Grid, four_channels
-from passerby.covariance.learner import Learner, RegionSearch, Samples, bank_numbers, draw
+from passerby.covariance.learner import Learner, RegionSearch, Samples, bank_numbers
+from passerby.covariance.sampling import draw, inclusion_chances
 from passerby.covariance.settings import CascadeSettings, StageRule
 from passerby.errors import PasserbyError
 from passerby.spd.boosting import logitboost, probability
@@ -18,7 +19,7 @@ Miner = Callable[[Cascade | None, int], Pixels]
 
 _CELLS_TALL = 16
 _LEAST_IMPORTANCE = 0.1  # of the mean: a window that is easy now may not be by the stage's end
-_LEAST_SAMPLES = 64
+_LEAST_SAMPLES = 64  # of each class
 _ROUNDING = 1e-3  # training and scoring add the same terms in different orders
 
 
@@ -100,13 +101,10 @@ def _train_stage(
     settings: CascadeSettings,
     rng: np.random.Generator,
 ) -> _Stage:
-    """Boost from the scores `start`, on as many windows as fit in memory, drawn by how wrong those are."""
-    labels = np.arange(len(start)) < len(positives)
-    errors = np.abs(labels - probability(start.astype(float)))
+    """Boost from the scores `start`, on as many windows as fit in memory."""
     window_bytes = (grid.cells[0] + 1) * (grid.cells[1] + 1) * len(settings.banks) * MOMENTS * 4
-    room = max(settings.memory // window_bytes, _LEAST_SAMPLES)
-    picks, stands_for = draw(errors + _LEAST_IMPORTANCE * errors.mean() + 1e-12, room, rng)
-    labels, start = labels[picks], start[picks].astype(float)
+    picks, stands_for = _working_set(start, len(positives), settings.memory // window_bytes, rng)
+    labels, start = picks < len(positives), start[picks].astype(float)
     windows = np.concatenate([positives[picks[labels]], negatives[picks[~labels] - len(positives)]])
     search = RegionSearch(Samples(windows, labels, grid, settings), settings, rng)
 
@@ -118,8 +116,20 @@ def _train_stage(
             threshold, met = _apply_rule(settings.rule, scores, labels)
             if met:
                 break
-    drift = np.average((scores - start)[~labels], weights=stands_for[~labels]) if not labels.all() else 0.0
+    drift = np.average((scores - start)[~labels], weights=stands_for[~labels])
     return _Stage(learners, threshold, min(float(drift), 0.0))
+
+
+def _working_set(
+    scores: Floats, positives: int, room: int, rng: np.random.Generator
+) -> tuple[Integers, Floats]:
+    """About `room` windows, drawn by how wrong their scores are, and how many each stands for."""
+    labels = np.arange(len(scores)) < positives
+    errors = np.abs(labels - probability(scores.astype(float)))
+    chances = inclusion_chances(errors + _LEAST_IMPORTANCE * errors.mean() + 1e-12, max(room, 1))
+    for members in (labels, ~labels):  # however rare or easy a class is, it is not left out
+        chances[members] = np.maximum(chances[members], min(_LEAST_SAMPLES / members.sum(), 1))
+    return draw(chances, rng)
 
 
 def _apply_rule(rule: StageRule, scores: Floats, labels: Flags) -> tuple[float, bool]:

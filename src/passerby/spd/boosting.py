@@ -21,11 +21,13 @@ def probability(scores: Floats) -> Floats:
 def working_responses(labels: Flags, scores: Floats) -> tuple[Floats, Floats]:
     """The targets (y - p) / p(1 - p) and weights p(1 - p) of one Newton step on the logistic loss.
 
-    The target of a badly misjudged sample grows without bound, so it is clipped.
+    The target of a badly misjudged sample grows without bound, so it is clipped. Its weight rises to match,
+    which keeps their product at y - p. Otherwise boosting would give up on the samples it gets most wrong.
     """
     signs = np.where(labels, 1.0, -1.0)
     right = probability(signs * scores)
-    return signs / np.maximum(right, 1 / MAX_RESPONSE), np.maximum(right * (1 - right), _LEAST_VARIANCE)
+    floored = np.maximum(right, 1 / MAX_RESPONSE)
+    return signs / floored, np.maximum(floored * (1 - right), _LEAST_VARIANCE)
 
 
 def logitboost(
