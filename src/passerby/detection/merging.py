@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from passerby import boxes
 from passerby.arrays import Boxes, Floats, Integers
 from passerby.simd.jit import inline, kernel
 
+CROWDED = 0.35
 CELL = 32  # pixels; kept boxes are filed under the cells that they touch, so the time grows linearly
 
 
@@ -63,3 +65,13 @@ def averaged(people: Boxes, weights: Floats, groups: Integers) -> Boxes:
     """Each box replaced by the weighted mean of its group."""
     sums = np.stack([np.bincount(groups, weights * side) for side in people.T], axis=1)
     return sums[groups] / np.bincount(groups, weights)[groups, None]
+
+
+def crowding(people: Boxes) -> Floats:
+    """For boxes given best first, 0 to 1 as a better one covers from a third to all of the smaller of the two."""
+    better = people[leaders(people, 1.0, CROWDED)]
+    shared = (np.minimum(people[:, 2:], better[:, 2:]) - np.maximum(people[:, :2], better[:, :2])).prod(
+        axis=1
+    )
+    covered = shared / np.minimum(boxes.areas(people), boxes.areas(better))
+    return np.where((better == people).all(axis=1), 0, (covered - CROWDED) / (1 - CROWDED))

@@ -53,8 +53,6 @@ class Settings:
     least_odds: float = -7.0  # candidates whose log-odds are below this after a first look are dropped,
     least_verified_odds: float = -4.0  # and below this they are not worth the cascade's time
     verified_from: float = 32.0  # pixels; shorter people have too few for covariances
-    overlap: float = 0.4  # two boxes are one person above this intersection over union,
-    containment: float = 0.7  # or above this intersection over the smaller box
     perspective: Perspective | None = None
 
 

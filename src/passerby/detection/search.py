@@ -11,7 +11,7 @@ import numpy as np
 from passerby import boxes
 from passerby.arrays import Boxes, Flags, Floats
 from passerby.detection import fusion, proposal
-from passerby.detection.merging import averaged, leaders
+from passerby.detection.merging import averaged, crowding, leaders
 from passerby.detection.model import Model
 from passerby.detection.proposal import Areas
 from passerby.detection.pyramid import Pyramid
@@ -19,6 +19,8 @@ from passerby.detection.workers import slices, spread
 from passerby.fdml.network import Network, moved
 
 SAME_PROPOSAL, SAME_LOOK = 0.55, 0.7  # intersections over union above which one candidate stands for another
+SAME_PERSON = 0.6
+DOUBT = 10.0  # log-odds lost by a box that lies wholly within a better one
 HEIGHT_SLACK = 1.2  # measured heights are a little off, so boxes this factor outside the range are kept
 # However busy the frame, at most this many candidates go on, plus one for every two squares of the least height.
 BASE_BUDGET = 100
@@ -121,14 +123,21 @@ def log_odds(model: Model, found: Candidates) -> Floats:
 
 
 def merged(model: Model, found: Candidates, odds: Floats) -> tuple[Candidates, Floats]:
-    """One candidate for each person, best first, its box averaged with those that agree with it."""
-    order = np.argsort(-odds, kind="stable")
-    found, odds = found[order], odds[order]
+    """One candidate for each person, best first, its box averaged with those that agree with it.
+
+    A box that overlaps a better one in part may be a neighbour in a group, so it stays, at lower odds.
+    """
     if not len(found):
         return found, odds
+    order = np.argsort(-odds, kind="stable")
+    found, odds = found[order], odds[order]
     # Widths vary with the stride of a walker, and say little about who is who.
     slim = boxes.with_aspect(found.boxes, model.settings.aspect)
-    kept = leaders(slim, model.settings.overlap, model.settings.containment) == np.arange(len(found))
-    agreeing = leaders(slim, SAME_PROPOSAL)
-    people = averaged(found.boxes, np.exp((odds - odds[agreeing]) / 2), agreeing)
-    return Candidates(people[kept], found.evidence[kept]), odds[kept]
+    groups = leaders(slim, SAME_PERSON)
+    kept = np.flatnonzero(groups == np.arange(len(found)))
+    people = Candidates(averaged(found.boxes, np.exp((odds - odds[groups]) / 2), groups), found.evidence)[
+        kept
+    ]
+    odds = odds[kept] - DOUBT * crowding(boxes.with_aspect(people.boxes, model.settings.aspect))
+    order = np.argsort(-odds, kind="stable")
+    return people[order], odds[order]
