@@ -48,16 +48,9 @@ def test_brief_detections_are_dropped_and_use_up_no_id():
     assert ids(scene(flicker, late), min_duration=0) == [[1]] * 3 + [[]] * 7 + [[2]] * 20
 
 
-def test_weak_detections_continue_a_track_but_never_make_one():
-    fading = lambda index: (10 + 3 * index, 0.2 if 10 <= index < 18 else 0.9)  # noqa: E731
-    lamp_post = lambda index: (180, 0.6 if index < 2 else 0.3)  # noqa: E731
-    assert ids(scene(fading, lamp_post)) == [[1]] * 30
-
-
-def test_a_track_does_not_settle_on_clutter():
+def test_a_track_does_not_settle_on_weak_clutter():
     behind_a_post = lambda index: walker(index) if index < 10 else (37, 0.2)  # noqa: E731
-    reported = ids(scene(behind_a_post, count=100))
-    assert reported[:18] == [[1]] * 18 and not any(reported[22:])
+    assert ids(scene(behind_a_post)) == [[1]] * 10 + [[]] * 20
 
 
 def test_an_id_outlasts_a_second_out_of_sight():

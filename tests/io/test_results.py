@@ -10,7 +10,7 @@ import pytest
 from passerby import Detections
 from passerby.io.results import FORMATS, FileWriter, Result, StreamWriter
 
-PEOPLE = Detections(np.array([[10, 20, 30.5, 70], [0, 0, 5, 12]]), np.array([0.99999951, 2e-9]))
+PEOPLE = Detections(np.array([[10, 20, 30.5, 70], [0, 0, 5, 12]]), np.array([0.9999999999951, 2e-9]))
 TRACKED = Detections(PEOPLE.xyxy, PEOPLE.confidence, np.array([4, 9]))
 RESULTS = [
     Result("empty.jpg", 1, (100, 80), Detections.empty()),
@@ -60,7 +60,7 @@ def test_mot_counts_from_one_and_loads_in_trackers(tmp_path):
 def test_json_lines_has_a_line_for_every_image():
     empty, still, live = map(json.loads, written("jsonl").splitlines())
     assert empty == {"source": "empty.jpg", "image_id": 1, "width": 100, "height": 80, "people": []}
-    assert still["people"][0] == {"xyxy": [10, 20, 30.5, 70], "confidence": 0.99999951}
+    assert still["people"][0] == {"xyxy": [10, 20, 30.5, 70], "confidence": 0.9999999999951}
     assert (live["frame"], live["time"], live["people"][1]["track_id"]) == (3, 0.08, 9)
     assert datetime.fromisoformat(live["clock"]) == RESULTS[2].clock
 

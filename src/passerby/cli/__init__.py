@@ -76,7 +76,8 @@ def main() -> None:
     # Service managers stop a camera's process with SIGTERM: finish the output files as for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.filterwarnings("ignore", module="PIL")  # what matters of a bad image is in its error line
-    logging.getLogger("tifffile").disabled = True
+    for library in ("tifffile", "distributed.client", "distributed.batched"):
+        logging.getLogger(library).disabled = True  # each would log a traceback beside our error line
     logging.getLogger("passerby").addHandler(_Warnings(logging.WARNING))
     try:
         sys.exit(run(sys.argv[1:]))

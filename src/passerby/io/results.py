@@ -42,7 +42,7 @@ class Result:
 
 
 # Text is formatted directly, which is several times faster than rounding numbers for `json`.
-# Confidences keep eight digits, since ties near 0 or 1 would flatten the ends of a curve.
+# Confidences keep every digit, since ties near 0 or 1 would flatten the ends of a curve.
 
 
 def _json_track(track: int | None) -> str:
@@ -54,7 +54,7 @@ def _coco(result: Result) -> str:
     shared = json.dumps(names | result.moment())[:-1]
     return ",".join(
         f'\n{shared}, "bbox": [{left:.2f}, {top:.2f}, {right - left:.2f}, {bottom - top:.2f}], '
-        f'"score": {confidence:.8g}{_json_track(track)}}}'
+        f'"score": {confidence!r}{_json_track(track)}}}'
         for left, top, right, bottom, confidence, track in result.people()
     )
 
@@ -64,7 +64,7 @@ def _json_line(result: Result) -> str:
     names = {"source": result.source, "image_id": result.image_id, "width": width, "height": height}
     people = ", ".join(
         f'{{"xyxy": [{left:.2f}, {top:.2f}, {right:.2f}, {bottom:.2f}], '
-        f'"confidence": {confidence:.8g}{_json_track(track)}}}'
+        f'"confidence": {confidence!r}{_json_track(track)}}}'
         for left, top, right, bottom, confidence, track in result.people()
     )
     return f'{json.dumps(names | result.moment())[:-1]}, "people": [{people}]}}\n'
@@ -74,7 +74,7 @@ def _mot(result: Result) -> str:
     # MOTChallenge counts pixels, like frames, from 1.
     return "".join(
         f"{result.image_id},{-1 if track is None else track},{left + 1:.2f},{top + 1:.2f},"
-        f"{right - left:.2f},{bottom - top:.2f},{confidence:.8g},-1,-1,-1\n"
+        f"{right - left:.2f},{bottom - top:.2f},{confidence!r},-1,-1,-1\n"
         for left, top, right, bottom, confidence, track in result.people()
     )
 
@@ -92,7 +92,7 @@ def _csv(result: Result) -> str:
     shared = ",".join([line.getvalue()[:-2], *("" if cell is None else str(cell) for cell in cells[2:])])
     return "".join(
         f"{shared},{'' if track is None else track},{left:.2f},{top:.2f},{right:.2f},{bottom:.2f},"
-        f"{confidence:.8g}\n"
+        f"{confidence!r}\n"
         for left, top, right, bottom, confidence, track in result.people()
     )
 
