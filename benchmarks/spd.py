@@ -25,7 +25,7 @@ BATCHES = {2: 4096, 3: 4096, 4: 4096, 8: 4096, 16: 1024, 32: 256, 64: 64, 128: 3
 ACCURACY = {np.float32: 1e-4, np.float64: 1e-9}
 # pyRiemann would spend all its iterations trying to reach its default of 1e-8 in float32.
 MEAN_TOLERANCE = {np.float32: 1e-5, np.float64: 1e-8}
-SECONDS_PER_FIGURE = 0.1
+SECONDS_PER_FIGURE, SECONDS_PER_TURN = 0.1, 0.01
 
 Call = Callable[[], Any]
 
@@ -38,14 +38,20 @@ def covariances(count: int, size: int, dtype: type, classes: int = 1) -> Floats:
     return (signals @ signals.mT / (3 * size)).astype(dtype)
 
 
+def best_of_turn(call: Call) -> float:
+    """Short calls repeat, since the first few find the caches as the other side left them."""
+    stamps = [time.process_time()]
+    while stamps[-1] < stamps[0] + SECONDS_PER_TURN:
+        call()
+        stamps.append(time.process_time())
+    return np.diff(stamps).min()
+
+
 def speedup(ours: Call, theirs: Call) -> float:
     """The ratio of the best CPU times, taking turns so that both meet the same noise."""
     best, deadline, turns = np.full(2, np.inf), time.process_time() + SECONDS_PER_FIGURE, 0
     while turns < 2 or time.process_time() < deadline:
-        for side, call in ((0, ours), (0, ours), (1, theirs)):
-            start = time.process_time()
-            call()
-            best[side] = min(best[side], time.process_time() - start)
+        best = np.minimum(best, [best_of_turn(ours), best_of_turn(theirs)])
         turns += 1
     return best[1] / best[0]
 
@@ -87,6 +93,15 @@ def kmeans_speedup(dtype: type) -> float:
     return ratio
 
 
+def ill_conditioned_speedup(condition: float, dtype: type, *, shared: bool) -> float:
+    """Of `tangent_vectors` on 8x8 matrices, at a pole that shares their conditioning or at the identity."""
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(8, 8))).Q
+    mixing = turn * np.geomspace(1, condition, 8) ** 0.5
+    points = (mixing @ covariances(1024, 8, np.float64) @ mixing.T).astype(dtype)
+    pole = points.mean(axis=0) if shared else np.eye(8, dtype=dtype)
+    return speedup(partial(spd.tangent_vectors, points, pole), partial(tangent_space, points, pole))
+
+
 def rounded(ratio: float) -> str:
     return f"{ratio:.0f}" if ratio >= 10 else f"{ratio:.1f}"
 
@@ -101,6 +116,12 @@ def main(sizes: list[int]) -> None:
                 f"| {size}x{size} | {BATCHES[size]} | {' | '.join(geometry_row(size, dtype))} |", flush=True
             )
         print(f"\n`RiemannianKMeans`, 1000 matrices of 8x8 in 3 clusters: {rounded(kmeans_speedup(dtype))}")
+
+    print("\n| 1024 matrices of 8x8 | Condition | At their mean | At the identity |")
+    print("|---" * 4 + "|")
+    for dtype, condition in ((np.float32, 1e4), (np.float64, 1e4), (np.float64, 1e10)):
+        ratios = (ill_conditioned_speedup(condition, dtype, shared=shared) for shared in (True, False))
+        print(f"| {dtype.__name__} | {condition:.0e} | {' | '.join(map(rounded, ratios))} |")
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numba
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from pyriemann.geometry.distance import distance_riemann
 from pyriemann.geometry.mean import mean_riemann
 from pyriemann.geometry.tangentspace import exp_map_riemann, log_map_riemann, tangent_space
 from scipy.linalg import hadamard
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from passerby import PasserbyError
 from passerby.spd import distance, exp_map, karcher_mean, log_map, tangent_vectors
@@ -149,7 +152,8 @@ def test_an_unfinished_mean_warns(spd):
 
 
 def test_threads_do_not_change_results(spd, monkeypatch):
-    points = spd(1501, 16, dtype=np.float32)
+    points = spd(201, 8, dtype=np.float32)
+    monkeypatch.setattr("passerby.spd.spectral._WORK_PER_THREAD", 1)
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 1)
     alone = tangent_vectors(points, points[0])
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
@@ -250,3 +254,29 @@ def test_a_tangent_that_leaves_the_floats_is_refused(dtype, length, size):
 def test_bad_arguments(call, complaint):
     with pytest.raises(PasserbyError, match=complaint):
         call()
+
+
+@pytest.mark.parametrize(("count", "size"), [(40, 8), (2, 64)])
+def test_ill_conditioning_shared_with_the_pole(count, size):
+    # Small whole numbers, so that the congruence is exact.
+    signals = np.random.default_rng(0).integers(-2, 3, (count, size, 2 * size))
+    points, mix = signals @ signals.mT, hadamard(size) * 2.0 ** np.linspace(0, 15, size).round()
+    mixed = mix @ points @ mix.T
+    assert np.linalg.cond(mixed[0]) > 1e9
+    assert_allclose(distance(mixed, mixed[0]), distance(points, points[0]), atol=1e-5)
+    expected = mix @ log_map(points, points[0]) @ mix.T
+    assert_allclose(log_map(mixed, mixed[0]), expected, atol=1e-6 * expected.max())
+
+
+def test_many_small_eigenvalues_are_not_taken_for_zero():
+    point = (np.ones((128, 128)) + 2**-16 * np.eye(128)).astype(np.float32)
+    assert_allclose(distance(point, 2 * point), np.log(2) * np.sqrt(128), rtol=1e-6)
+
+
+def test_concurrent_callers_leave_blas_threads_as_they_were(spd):
+    points = spd(8, 64)
+    expected = [distance(point, points[0]) for point in points]
+    with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        assert_allclose(list(pool.map(distance, points, [points[0]] * 8)), expected, atol=1e-12)
+        assert threadpool_info() == before

@@ -46,11 +46,13 @@ def spread_seeds(stack: Stack, weights: Floats, count: int, rng: np.random.Gener
     if not 1 <= count <= (available := np.count_nonzero(weights)):
         raise PasserbyError(f"cannot form {count} clusters from {available} matrices of positive weight")
     seeds, distances = np.empty(count, np.intp), np.empty((count, len(stack)), stack.dtype)
-    odds = weights
+    odds = shares = weights / weights.max()
     for k in range(count):
         seeds[k] = rng.choice(len(stack), p=odds / odds.sum())
         distances[k] = distances_to(stack, Poles(*stack.factors(seeds[k : k + 1])))[0]
-        odds = weights * (np.square(distances[: k + 1].min(axis=0), dtype=np.float64) + 1e-30)
+        odds = shares * (
+            np.square(distances[: k + 1].min(axis=0), dtype=np.float64) + 1e-30
+        )  # for duplicates
     return Poles(*stack.factors(seeds)), distances
 
 

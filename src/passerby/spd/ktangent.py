@@ -41,7 +41,7 @@ def fit_k_tangent(
 ) -> KTangentModel:
     """Algorithm 1: cluster the positives, then fit `estimator` to all `targets` at each cluster's centre."""
     own_weights = np.ones(np.count_nonzero(positive)) if weights is None else weights[positive]
-    count = min(spaces, np.count_nonzero(own_weights))
+    count = min(spaces, int(np.count_nonzero(own_weights)))
     poles, clusters = riemannian_kmeans(
         points[positive], count, weights=own_weights, rng=rng, max_iterations=max_iterations
     )

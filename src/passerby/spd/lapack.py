@@ -1,8 +1,13 @@
 """Logarithms and exponentials by LAPACK, in float64: for large matrices, and as the last resort."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from passerby.arrays import Floats, Integers
 from passerby.simd.grids import grid, zero_entry
@@ -18,24 +23,39 @@ from passerby.spd.tridiagonal import BAND_ROWS, tridiagonal_log
 _MAX_SINGULAR_VALUE_RATIO = 1e12
 _BLOCK = 16  # columns that LAPACK reflects at a time
 
+# NumPy and SciPy each bring a BLAS whose threads spin while idle, so quick calls to both in turn fight for
+# the cores. Smaller matrices start no threads, and larger ones repay them.
+_CONTENDED_SIZES = range(64, 513)
+_thread_pools, _limit_lock = cache(ThreadpoolController), threading.Lock()
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    # The limit is the whole process's: overlapping callers would each put back the other's.
+    with _limit_lock, _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
 
 def log_by_reduction(job: int, stack: Stack, rows: Integers, poles: Poles) -> tuple[Floats, Floats]:
     """The lanes' method, one matrix at a time: the results, and their amplification of rounding errors."""
     from scipy.linalg.lapack import dorgqr, dsytrd  # slow to import, and small matrices never need it
 
     matrices, size = stack.symmetric(rows), stack.size
-    noises = (np.square(poles.whiteners) @ matrices.diagonal(0, 1, 2)[..., None]).max(axis=(1, 2))
-    logs, amplifications = poles.whiteners @ matrices @ poles.whiteners.mT, np.full(len(rows), np.inf)
-    for n, noise in enumerate(noises):
-        reflections, diagonal, off_diagonal, factors, _ = dsytrd(logs[n].T, lower=1, lwork=_BLOCK * size)
-        logs[n], low, high = _log_of_tridiagonal(diagonal, off_diagonal, *log_rules(logs.dtype))
-        if low > 1e-290 and high < 1e290:
-            amplifications[n] = np.maximum(noise, high) / low
-        if job != DISTANCE:
-            basis = dorgqr(reflections[1:, :-1], factors, lwork=_BLOCK * size)[0]  # all but the first axis
-            logs[n, 1:] = basis @ logs[n, 1:]
-            logs[n, :, 1:] = logs[n, :, 1:] @ basis.T
-    return _from_logs(job, logs, poles), amplifications
+    with _one_blas_thread() if size in _CONTENDED_SIZES else nullcontext():
+        noises = (np.square(poles.whiteners) @ matrices.diagonal(0, 1, 2)[..., None]).max(axis=(1, 2))
+        logs, amplifications = poles.whiteners @ matrices @ poles.whiteners.mT, np.full(len(rows), np.inf)
+        for n, noise in enumerate(noises):
+            reflections, diagonal, off_diagonal, factors, _ = dsytrd(logs[n].T, lower=1, lwork=_BLOCK * size)
+            logs[n], low, high = _log_of_tridiagonal(diagonal, off_diagonal, *log_rules(logs.dtype))
+            if low > 1e-290 and high < 1e290:
+                amplifications[n] = np.maximum(noise, high) / low
+            if job != DISTANCE:
+                basis = dorgqr(reflections[1:, :-1], factors, lwork=_BLOCK * size)[
+                    0
+                ]  # all but the first axis
+                logs[n, 1:] = basis @ logs[n, 1:]
+                logs[n, :, 1:] = logs[n, :, 1:] @ basis.T
+        return _from_logs(job, logs, poles), amplifications
 
 
 def log_by_svd(job: int, stack: Stack, rows: Integers, poles: Poles) -> Floats:

@@ -41,8 +41,9 @@ class Stack:
             raise PasserbyError(f"{name} must hold real numbers, not {array.dtype}")
         if array.ndim < 2 or not 0 < array.shape[-1] == array.shape[-2]:
             raise PasserbyError(f"{name} must be square matrices, of shape (..., d, d), not {array.shape}")
-        dtype = np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64
-        return cls(name, array.shape[:-2], np.ascontiguousarray(array, dtype).reshape(-1, *array.shape[-2:]))
+        is_single = array.dtype.kind == "f" and array.itemsize <= 4
+        matrices: Any = np.ascontiguousarray(array, np.float32 if is_single else np.float64)
+        return cls(name, array.shape[:-2], matrices.reshape(-1, *array.shape[-2:]))
 
     @classmethod
     def of_samples(cls, name: str, given: ArrayLike) -> Self:
@@ -69,14 +70,21 @@ class Stack:
     def symmetric(self, rows: Integers | slice = slice(None)) -> Floats:
         """Those matrices in float64, exactly symmetric."""
         matrices = self.matrices[rows].astype(np.float64)
-        self._raise_on(*_symmetrise(matrices), rows)
+        fault, position = _symmetrise(matrices)
+        self._raise_on(fault, position, rows)
         return matrices
 
     def factors(self, rows: Integers | slice = slice(None)) -> tuple[Floats, Floats]:
         """Those matrices' Cholesky factors, and the factors' inverses, in float64."""
         factors = self.symmetric(rows)
-        inverses = np.zeros_like(factors)
-        self._raise_on(*_factorise(factors, inverses, SINGULARITY * float(np.finfo(self.dtype).eps)), rows)
+        inverses, traces = np.zeros_like(factors), np.empty(len(factors))
+        _factorise(factors, inverses, traces)
+        # LAPACK's Cholesky passes a singular matrix whenever rounding falls its way, so this looks at the
+        # least eigenvalue. That of the correlation matrix, since the features' units should not matter.
+        limit = 1 / (SINGULARITY * float(np.finfo(self.dtype).eps))
+        for n in (~(traces < limit)).nonzero()[0].tolist():
+            if not traces[n] < limit * self.size or _inverse_norm(factors[n], inverses[n]) > limit:
+                self._raise_on(_SINGULAR, n, rows)
         return factors, inverses
 
     def refuse(self, row: int, complaint: str) -> NoReturn:
@@ -102,6 +110,11 @@ def checked_weights(name: str, weights: ArrayLike | None, count: int) -> Floats:
     return array
 
 
+def _inverse_norm(factor: Floats, inverse: Floats) -> float:
+    """The largest eigenvalue of the correlation matrix's inverse."""
+    return np.linalg.svdvals(inverse * np.linalg.norm(factor, axis=1))[0] ** 2
+
+
 @kernel
 def _symmetrise(matrices: Any) -> tuple[int, int]:
     """Average each with its transpose, in place. Returns the first fault, and where it is."""
@@ -124,15 +137,15 @@ def _symmetrise(matrices: Any) -> tuple[int, int]:
 
 
 @kernel
-def _factorise(matrices: Any, inverses: Any, least_eigenvalue: float) -> tuple[int, int]:
-    """Replace each with its Cholesky factor, and fill in its inverse. Returns the first fault, and where.
+def _factorise(matrices: Any, inverses: Any, traces: Any) -> None:
+    """Replace each with its Cholesky factor, and fill in that factor's inverse.
 
-    LAPACK would be slower on small matrices, and passes singular ones whenever rounding falls their way.
+    `traces` gets the trace of the correlation matrix's inverse; NaN or infinity if there is no factor.
     """
     count, size = len(matrices), np.uint64(matrices.shape[1])  # unsigned indices let the loops vectorise
     roots = np.empty(size)
     for n in range(count):
-        inverse_trace = 0.0  # of the correlation matrix, so the features' units do not matter
+        inverse_trace = 0.0
         for i in range(size):
             roots[i] = math.sqrt(matrices[n, i, i])
             inverses[n, i, i] = 1.0
@@ -150,6 +163,4 @@ def _factorise(matrices: Any, inverses: Any, least_eigenvalue: float) -> tuple[i
             for j in range(i + np.uint64(1)):
                 inverses[n, i, j] *= scale
                 inverse_trace += (inverses[n, i, j] * roots[j]) ** 2
-        if not inverse_trace * least_eigenvalue < 1:
-            return _SINGULAR, n
-    return _FINE, 0
+        traces[n] = inverse_trace

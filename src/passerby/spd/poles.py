@@ -9,7 +9,7 @@ import numpy as np
 from passerby.arrays import Floats, Integers
 from passerby.spd.matrices import Stack
 
-_WELL_CONDITIONED = 1e5
+_WELL_CONDITIONED = 1e6
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Logarithms and exponentials of whitened matrices (eq. 3 and 4), each by the fastest way that is accurate.
 
 The fast ways estimate how much they amplified rounding errors, matrix by matrix. Results in doubt go from
-float32 to float64, and from there to a full decomposition. Unfit input always ends there, and is named.
+float32 to float64, then to Cholesky factors, then to a full decomposition. Unfit input is always in doubt,
+and the last two ways name it.
 """
 
 import math
@@ -23,7 +24,7 @@ from passerby.spd.quadrature import MAX_CONDITION, log_rules
 
 _FLOAT64 = np.dtype(np.float64)
 _MAX_LANE_SIZE = 128
-_WORK_PER_THREAD = 4_000_000  # matrices times size cubed: enough to repay starting a thread
+_WORK_PER_THREAD = 10_000_000  # half a millisecond, which repays starting a thread
 
 
 @np.errstate(all="ignore")
@@ -31,28 +32,48 @@ def spectral_map(
     job: int, stack: Stack, rows: Integers, poles: Poles, pole_rows: Integers, dtype: np.dtype[Any]
 ) -> Floats:
     """One flat result of a `lane_kernel` job for each matrix in `rows`, at the pole in `pole_rows`."""
-    if _suits_lanes(stack.size, len(rows)):
-        results, pending = _in_lanes(job, stack, rows, poles, pole_rows, dtype)
-        if len(pending) and dtype != _FLOAT64:
-            results[pending], doubts = _in_lanes(
-                job, stack, rows[pending], poles, pole_rows[pending], _FLOAT64
-            )
-            pending = np.union1d(pending[doubts], pending[~_in_range(job, results[pending])])
-    elif job == EXP_MAP:
-        results, pending = np.empty((len(rows), stack.size**2), dtype), np.arange(len(rows))
-    else:
-        precise, amplifications = log_by_reduction(job, stack, rows, poles[pole_rows])
-        results = precise.astype(dtype, copy=False)
-        trusted = amplifications < _max_amplification(_FLOAT64, stack.dtype, stack.size)
-        pending = np.flatnonzero(~(trusted & _in_range(job, results)))
+    results, pending = _directly(job, stack, rows, poles, pole_rows, dtype)
+    if not len(pending):
+        return results
+    # Large matrices were done in float64 already.
+    retries = [_directly] if dtype != _FLOAT64 and _suits_lanes(stack.size, len(rows)) else []
+    for retry in retries if job == EXP_MAP else [*retries, _from_factors]:
+        results[pending], doubts = retry(job, stack, rows[pending], poles, pole_rows[pending], _FLOAT64)
+        unsettled = ~_in_range(job, results[pending])
+        unsettled[doubts] = True
+        if not len(pending := pending[unsettled]):
+            return results
 
-    if len(pending):
-        problem = stack, rows[pending], poles[pole_rows[pending]]
-        results[pending] = exp_by_eigh(*problem) if job == EXP_MAP else log_by_svd(job, *problem)
-        if len(beyond := pending[~_in_range(job, results[pending])]):
-            remedy = "shorten it" if job == EXP_MAP else "scale it and the pole down"
-            stack.refuse(rows[beyond[0]], f"maps to a matrix beyond the range of {dtype}: {remedy}")
+    problem = stack, rows[pending], poles[pole_rows[pending]]
+    results[pending] = exp_by_eigh(*problem) if job == EXP_MAP else log_by_svd(job, *problem)
+    if len(beyond := pending[~_in_range(job, results[pending])]):
+        remedy = "shorten it" if job == EXP_MAP else "scale it and the pole down"
+        stack.refuse(rows[beyond[0]], f"maps to a matrix beyond the range of {dtype}: {remedy}")
     return results
+
+
+def _directly(
+    job: int, stack: Stack, rows: Integers, poles: Poles, pole_rows: Integers, dtype: np.dtype[Any]
+) -> tuple[Floats, Integers]:
+    """The results, and the positions of those in doubt."""
+    if _suits_lanes(stack.size, len(rows)):
+        return _in_lanes(job, stack, rows, poles, pole_rows, dtype)
+    if job == EXP_MAP:
+        results, amplifications = exp_by_eigh(stack, rows, poles[pole_rows]), np.ones(len(rows))
+    else:
+        results, amplifications = log_by_reduction(job, stack, rows, poles[pole_rows])
+    results = results.astype(dtype, copy=False)
+    trusted = amplifications < _max_amplification(_FLOAT64, stack.dtype, stack.size)
+    return results, np.flatnonzero(~(trusted & _in_range(job, results)))
+
+
+def _from_factors(
+    job: int, stack: Stack, rows: Integers, poles: Poles, pole_rows: Integers, dtype: np.dtype[Any]
+) -> tuple[Floats, Integers]:
+    """With X = LL', whiten the identity by WL. Ill conditioning that X shares with its pole cancels there."""
+    chosen = Poles(poles.frames[pole_rows], poles.whiteners[pole_rows] @ stack.factors(rows)[0])
+    identity = Stack.of("identity", np.eye(stack.size))
+    return _directly(job, identity, np.zeros_like(rows), chosen, np.arange(len(rows)), dtype)
 
 
 def _suits_lanes(size: int, count: int) -> bool:
@@ -68,7 +89,7 @@ def _max_amplification(working: np.dtype[Any], given: np.dtype[Any], size: int) 
 
 def _in_range(job: int, results: Floats) -> Flags:
     """Which results neither overflowed nor, being points, vanished."""
-    in_range = np.isfinite(results).all(axis=1)
+    in_range = np.asarray(np.isfinite(results).all(axis=1))
     if job == EXP_MAP:
         in_range &= (results[:, :: math.isqrt(results.shape[1]) + 1] > 0).all(axis=1)
     return in_range
@@ -83,7 +104,6 @@ def _table(matrices: Floats, dtype: np.dtype[Any]) -> Floats:
 def _in_lanes(
     job: int, stack: Stack, rows: Integers, poles: Poles, pole_rows: Integers, dtype: np.dtype[Any]
 ) -> tuple[Floats, Integers]:
-    """The results, and the positions of those in doubt."""
     size, count, matrices = stack.size, len(rows), stack.matrices
     if dtype != stack.dtype and count < len(stack):
         matrices, rows = matrices[rows], np.arange(count)
@@ -97,7 +117,8 @@ def _in_lanes(
         memory = lane_kernel.workspace(size, dtype)
         lane_kernel.evaluate(job, size, *inputs, results[part], amplifications[part], memory)
 
-    threads = min(numba.config.NUMBA_NUM_THREADS, count * size**3 // _WORK_PER_THREAD)
+    work = count * (size + 4) ** 3  # the 4 stands for the overhead of short loops
+    threads = min(numba.config.NUMBA_NUM_THREADS, work // _WORK_PER_THREAD)
     if threads > 1:
         # Parts are whole blocks, so that results do not depend on the number of threads.
         width = ENTRY_BYTES // dtype.itemsize
