@@ -103,7 +103,7 @@ def ill_conditioned_speedup(condition: float, dtype: type, *, shared: bool) -> f
 
 
 def rounded(ratio: float) -> str:
-    return f"{ratio:.0f}" if ratio >= 10 else f"{ratio:.1f}"
+    return f"{ratio:.0f}" if ratio >= 9.95 else f"{ratio:.1f}"
 
 
 def main(sizes: list[int]) -> None:
