@@ -42,6 +42,14 @@ def test_side_by_side_with_a_report(folder, capsys):
     assert [one["name"] for one in figures(capsys, *arguments)] == ["all/[b].json", "one/[b].json"]
 
 
+def test_results_for_only_some_images_get_a_warning(folder, capsys):
+    scene.write(folder / "none.json", [])
+    assert run(["evaluate", "truth.json", "--results", "none.json", "--results", "all/[b].json"]) == 0
+    said = capsys.readouterr().err
+    assert "none.json has no detection in 100% of the images" in said
+    assert said.count("warning") == 1
+
+
 def test_a_model_scores_as_its_saved_results_do(folder, capsys):
     shutil.copy(files("passerby.sample") / "campus.jpg", "campus.jpg")
     detector = Detector(min_height=50, threshold=0)

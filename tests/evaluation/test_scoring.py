@@ -140,6 +140,15 @@ def test_matching_rules():
     assert tuple(match_image(image, found(*rows), min_height=50)) == expected
 
 
+def test_boxes_are_scored_to_the_last_bit(tmp_path):
+    xywh = np.random.default_rng(0).uniform(1, 100, (50, 4))
+    rows = [{"image_id": 1, "bbox": box, "score": 1} for box in xywh.tolist()]
+    (tmp_path / "truth.json").write_text(json.dumps({"images": [{"id": 1}], "annotations": rows}))
+    (tmp_path / "found.json").write_text(json.dumps(rows))
+    scored = evaluate(tmp_path / "truth.json", tmp_path / "found.json")
+    assert scored.truth.xywh.tolist() == scored.found.xywh.tolist() == xywh.tolist()
+
+
 def test_a_person_of_exactly_the_least_height_counts():
     assert (14.1 + 50) - 14.1 < 50
     assert evaluate(scenes([(0, 14.1, 50)]), {}, min_height=50).people == 1

@@ -145,6 +145,11 @@ def _warn(labels: Labels, scored: dict[str, Evaluation]) -> None:
         fate = "scored as labelled" if reason in (EMPTY, OUTSIDE) else "skipped"
         print_warning(f"{labels.source}: {counted(count, 'box', 'boxes')} {reason}, {fate}")
     for name, one in scored.items():
+        if one.unanswered > 0.5:
+            print_warning(
+                f"{name} has no detection in {one.unanswered:.0%} of the images with people; "
+                "was it run on every image, with a low threshold?"
+            )
         if one.unlisted:
             print_warning(f"{name}: left out {counted(one.unlisted, 'detection')} in images without labels")
 

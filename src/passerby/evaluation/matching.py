@@ -7,7 +7,7 @@ import numpy as np
 from passerby.arrays import Flags, Floats, Integers
 from passerby.detections import Detections
 from passerby.evaluation.tables import Found, Truth
-from passerby.io.labels.labelled import LabelledImage
+from passerby.io.labels.labelled import LabelledImage, Labels, exact_xywh
 from passerby.simd.jit import inline, kernel
 
 HIT, FALSE_ALARM, IGNORED = 1, 0, -1
@@ -50,9 +50,9 @@ def match_image(
     max_height: float = np.inf,
 ) -> Integers:
     """HIT, FALSE_ALARM or IGNORED for each of one image's detections, in their own order."""
-    found = Found.of(np.zeros(len(detections), int), detections.xyxy, detections.confidence, 1)
+    found = Found.of(np.zeros(len(detections), int), exact_xywh(detections.xyxy), detections.confidence, 1)
     outcome = np.empty(len(detections), np.int8)
-    outcome[found.origin] = match(Truth.of([image]), found, iou, min_height, max_height).outcome
+    outcome[found.origin] = match(Truth.of(Labels([image])), found, iou, min_height, max_height).outcome
     return outcome
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from passerby.arrays import Boxes, Floats, Integers
+from passerby.arrays import Floats, Integers
 from passerby.detections import Detections
 from passerby.errors import PasserbyError
 from passerby.evaluation.curves import MissRateCurve, OperatingPoint
@@ -21,7 +21,7 @@ from passerby.evaluation.matching import Matches, match
 from passerby.evaluation.precision import PrecisionCurves, precision_curves
 from passerby.evaluation.running import Detects, detected
 from passerby.evaluation.tables import Found, Truth
-from passerby.io.labels.labelled import Labels
+from passerby.io.labels.labelled import Labels, exact_xywh
 from passerby.io.labels.pairing import results_for
 from passerby.io.labels.recognise import FOR_SCORING, read_labels
 
@@ -80,6 +80,12 @@ class Evaluation:
     @property
     def people(self) -> int:
         return self.curve.people
+
+    @property
+    def unanswered(self) -> float:
+        """The share of the images with people in which there is no detection at all."""
+        peopled = np.diff(np.r_[0, self.matches.wanted.cumsum()][self.truth.starts]) > 0
+        return float((np.diff(self.found.starts)[peopled] == 0).mean())
 
     @property
     def lamr(self) -> float:
@@ -167,13 +173,13 @@ def evaluate(
     if isinstance(results, Detects):
         results = dict(detected(labels, results))
     if isinstance(results, Mapping):
-        image, xyxy, confidence = _flattened(labels, results)
+        image, xywh, confidence = _flattened(labels, results)
     else:
-        image, xyxy, confidence = results_for(labels, Path(results), category)
-    if not (np.isfinite(xyxy).all() and np.isfinite(confidence).all()):
+        image, xywh, confidence = results_for(labels, Path(results), category)
+    if not (np.isfinite(xywh).all() and np.isfinite(confidence).all()):
         raise PasserbyError("a detection has a box or a confidence that is NaN or infinite")
     listed = image >= 0
-    found = Found.of(image[listed], xyxy[listed], confidence[listed], truth.images)
+    found = Found.of(image[listed], xywh[listed], confidence[listed], truth.images)
     return Evaluation(labels, truth, found, iou, min_height, max_height, int((~listed).sum()))
 
 
@@ -183,7 +189,7 @@ def scorable_truth(labels: Labels, iou: float, min_height: float, max_height: fl
         raise PasserbyError(f"the overlap (iou) must be above 0 and at most 1, not {iou:g}")
     if not 0 <= min_height <= max_height:
         raise PasserbyError(f"heights from {min_height:g} to {max_height:g} px are not a range")
-    truth = Truth.of(labels.images)
+    truth = Truth.of(labels)
     if not truth.wanted(min_height, max_height).any():
         heights = truth.xywh[~truth.is_region, 3]
         theirs = (
@@ -193,7 +199,7 @@ def scorable_truth(labels: Labels, iou: float, min_height: float, max_height: fl
     return truth
 
 
-def _flattened(labels: Labels, results: Mapping[Any, Detections]) -> tuple[Integers, Boxes, Floats]:
+def _flattened(labels: Labels, results: Mapping[Any, Detections]) -> tuple[Integers, Floats, Floats]:
     index = {image.id: position for position, image in enumerate(labels.images)}
     if results and index.keys().isdisjoint(results):
         raise PasserbyError(
@@ -203,4 +209,4 @@ def _flattened(labels: Labels, results: Mapping[Any, Detections]) -> tuple[Integ
     everything = [Detections.empty(), *results.values()]
     image = np.repeat([-1, *(index.get(key, -1) for key in results)], [len(found) for found in everything])
     xyxy = np.concatenate([np.reshape(found.xyxy, (-1, 4)) for found in everything])
-    return image, xyxy, np.concatenate([found.confidence for found in everything])
+    return image, exact_xywh(xyxy), np.concatenate([found.confidence for found in everything])

@@ -2,25 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from passerby import boxes
-from passerby.arrays import Boxes, Flags, Floats, Integers
-from passerby.io.labels.labelled import LabelledImage
-
-
-def exact_xywh(xyxy: Boxes) -> Floats:
-    """Left, top, width and height, with the sizes as a file states them.
-
-    (top + 50) - top may be 49.999999999999986, which would drop a person from a range that starts at 50.
-    """
-    xywh = boxes.to_xywh(np.asarray(xyxy, np.float64).reshape(-1, 4))
-    xywh[:, 2:] = xywh[:, 2:].round(10)
-    return xywh
+from passerby.arrays import Flags, Floats, Integers
+from passerby.io.labels.labelled import Labels, exact_xywh
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +20,15 @@ class Truth:
     starts: Integers
 
     @classmethod
-    def of(cls, images: Sequence[LabelledImage]) -> Truth:
+    def of(cls, labels: Labels) -> Truth:
+        images, stated = labels.images, labels.stated_xywh
         parts = [part for image in images for part in (image.people, image.ignored)]
         counts = np.array([len(part) for part in parts], np.int64)
         is_region = np.repeat(np.arange(len(parts)) % 2 == 1, counts)
-        xywh = exact_xywh(np.concatenate([np.empty((0, 4)), *parts]))
+        if images and all(image in stated for image in images):
+            xywh = np.concatenate([stated[image] for image in images])
+        else:
+            xywh = exact_xywh(np.concatenate([np.empty((0, 4)), *parts]))
         return cls(xywh, is_region, np.r_[0, counts.cumsum()[1::2]])
 
     @property
@@ -61,14 +53,14 @@ class Found:
     """The place of each row in the input."""
 
     @classmethod
-    def of(cls, image: Integers, xyxy: Boxes, confidence: Floats, images: int) -> Found:
+    def of(cls, image: Integers, xywh: Floats, confidence: Floats, images: int) -> Found:
         confidence = np.asarray(confidence, np.float64)
         best_first = np.argsort(-confidence, kind="stable")
         by_image = np.argsort(image[best_first], kind="stable")
         origin, ranking = best_first[by_image], np.empty_like(by_image)
         ranking[by_image] = np.arange(len(by_image))
         starts = np.r_[0, np.bincount(image, minlength=images).cumsum()]
-        return cls(exact_xywh(xyxy)[origin], confidence[origin], starts, ranking, origin)
+        return cls(xywh[origin], confidence[origin], starts, ranking, origin)
 
     @cached_property
     def image(self) -> Integers:

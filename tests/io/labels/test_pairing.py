@@ -34,9 +34,9 @@ def rows(*extras):
 def test_every_format_gives_the_same_boxes(tmp_path, suffix, writer):
     labels = read_labels(writer(tmp_path))
     subjects = [(str(image.path), number) for number, image in enumerate(labels.images, 1)]
-    image, xyxy, confidence = results_for(labels, written(tmp_path / f"out{suffix}", subjects))
+    image, xywh, confidence = results_for(labels, written(tmp_path / f"out{suffix}", subjects))
     assert image.tolist() == PERFECT
-    np.testing.assert_allclose(xyxy, scene.PEOPLE[0] + scene.PEOPLE[2])
+    np.testing.assert_allclose(xywh, [scene.xywh(box) for box in scene.PEOPLE[0] + scene.PEOPLE[2]])
     assert confidence.tolist() == [0.75] * 3
 
 
@@ -98,10 +98,10 @@ def test_a_csv_from_a_spreadsheet(tmp_path):
     content = (
         "\ufeffSource;Image_ID;Left;Top;Right;Bottom;Confidence\r\ncam_003.png;1;1,5;2;3;4;0,5\r\n;;;;;;\r\n"
     )
-    image, xyxy, confidence = results_for(
+    image, xywh, confidence = results_for(
         read_labels(scene.coco(tmp_path)), write(tmp_path / "out.csv", content)
     )
-    assert (image.tolist(), xyxy.tolist(), confidence.tolist()) == ([2], [[1.5, 2, 3, 4]], [0.5])
+    assert (image.tolist(), xywh.tolist(), confidence.tolist()) == ([2], [[1.5, 2, 1.5, 2]], [0.5])
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ class Dataset(Struct):
     categories: list[Category] = []
 
 
-def xywh_array(bboxes: list[tuple[float, ...]]) -> Floats:
+def box_array(bboxes: list[tuple[float, ...]]) -> Floats:
     return np.fromiter(chain.from_iterable(bboxes), float, 4 * len(bboxes)).reshape(-1, 4)
 
 
@@ -55,7 +55,7 @@ def read(files: list[Path], into: Collector) -> None:
         labels = dataset.annotations
         if odd := next((label for label in labels if label.bbox and len(label.bbox) != 4), None):
             raise PasserbyError(f"{file}: a bbox of image {odd.image_id} has {len(odd.bbox)} numbers, not 4")
-        xywh = xywh_array([label.bbox or (0, 0, 0, 0) for label in labels])
+        xywh = box_array([label.bbox or (0, 0, 0, 0) for label in labels])
         if not np.isfinite(xywh).all():
             raise PasserbyError(f"{file} holds a number that is NaN or infinite")
 
@@ -64,7 +64,9 @@ def read(files: list[Path], into: Collector) -> None:
         images = np.array([index.get(label.image_id, -1) for label in labels], int)
         ignore = np.array([bool(label.iscrowd or label.ignore) for label in labels], bool)
         into.skipped[ORPHANED] += int(((images < 0) & (roles != Role.OTHER)).sum())
-        into.add_boxes(images, np.where(images < 0, Role.OTHER, roles), boxes.from_xywh(xywh), ignore=ignore)
+        roles[images < 0] = Role.OTHER
+        into.add_boxes(images, roles, boxes.from_xywh(xywh), ignore=ignore)
+        into.stated_sizes.append(xywh[roles != Role.OTHER, 2:])
 
 
 def _add_images(file: Path, images: list[Image], into: Collector) -> dict[int | str, int]:

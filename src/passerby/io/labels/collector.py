@@ -49,6 +49,7 @@ class Collector:
         self.categories: dict[int, bool] = {}
         self.cropped = self.has_frames = False
         self.why_missing = ""
+        self.stated_sizes: list[Floats] = []  # of every box added, if the format gives sizes and not corners
         self._single: list[tuple[float, ...]] = []  # image, role, left, top, right, bottom
         self._batches: list[np.ndarray] = []
 
@@ -95,9 +96,6 @@ class Collector:
             images, np.where(unlikely, Role.OTHER, roles), xyxy, ignore=confidence < self.min_confidence
         )
 
-    def add_detection(self, image: int, role: Role, xyxy: Sequence[float], confidence: float) -> None:
-        self.add_detections(np.array([image]), np.array([role]), np.array([xyxy]), np.array([confidence]))
-
     def name_of(self, file: Path) -> str:
         """A label file's path within the source, without its extension."""
         inside = file != self.source and file.is_relative_to(self.source)
@@ -124,6 +122,13 @@ class Collector:
                 self._ids(), self.entries, marks[::2], marks[1::2], strict=True
             )
         ]
+        stated = {}
+        if self.stated_sizes and verbatim:
+            xywh = np.column_stack([xyxy[:, :2], np.concatenate(self.stated_sizes)[order]])
+            stated = {
+                image: xywh[start:end]
+                for image, (start, end) in zip(images, pairwise(edges[::2]), strict=True)
+            }
         has_ids = all(entry.id is not None for entry in self.entries)
         return Labels(
             images,
@@ -133,6 +138,7 @@ class Collector:
             cropped=self.cropped,
             other_classes=tuple(self.classes.others),
             categories=self.categories,
+            stated_xywh=stated,
             why_missing=self.why_missing,
             numbering="frames" if self.has_frames else "ids" if has_ids else "none",
         )
@@ -144,7 +150,7 @@ class Collector:
 
     def _drop_namesakes(self) -> None:
         """If night/1.jpg is missing, the search for it ends at the 1.jpg that another label already has."""
-        uses = Counter(entry.path for entry in self.entries if entry.path and not entry.in_video)
+        uses = Counter(path for path, _ in {(it.path, it.name) for it in self.entries if not it.in_video})
         for entry in self.entries:
             if entry.path and uses[entry.path] > 1:
                 found, named = steps_of(str(entry.path.absolute())), steps_of(entry.name)

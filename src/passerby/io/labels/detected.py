@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from passerby import boxes
 from passerby.errors import PasserbyError
 from passerby.io.images import list_images
 from passerby.io.labels.collector import Collector, Entry
@@ -21,7 +22,7 @@ def read(files: list[Path], into: Collector) -> None:
         category = np.ones(len(images), int) if results.category is None else results.category
         # COCO counts its categories from 1 and YOLO from 0, both starting with people.
         roles = into.classes.roles(category, {}, unnamed_person=0 if (category == 0).any() else 1)
-        into.add_detections(images, roles, results.xyxy, results.confidence)
+        into.add_detections(images, roles, boxes.from_xywh(results.xywh), results.confidence)
 
 
 def _add_images(file: Path, results: Results, into: Collector) -> np.ndarray:
@@ -43,7 +44,7 @@ def _add_images(file: Path, results: Results, into: Collector) -> np.ndarray:
             stated = Path(*sources)
             home = stated.absolute().parent if any(sources) and stated.is_file() else folder
             return add_frames(
-                into, Footage(file, name, home), labelled_frames(file, frames), results.xyxy
+                into, Footage(file, name, home), labelled_frames(file, frames), boxes.from_xywh(results.xywh)
             ).images(frames)
         entries = _by_id(subjects, pictures)
     return np.array([into.add_image(entry) for entry in entries])

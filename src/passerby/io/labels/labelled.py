@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from passerby.arrays import Boxes, Pixels
+from passerby import boxes
+from passerby.arrays import Boxes, Floats, Pixels
 from passerby.errors import PasserbyError
 from passerby.io.images import as_rgb, image_size
 from passerby.io.labels.classes import listing
@@ -18,6 +19,16 @@ from passerby.io.labels.classes import listing
 ImageId = int | str
 Numbering = Literal["ids", "frames", "none"]
 Size = tuple[int, int]  # width, height
+
+
+def exact_xywh(xyxy: Boxes) -> Floats:
+    """Left, top, width and height, with the sizes as a file states them.
+
+    (top + 50) - top may be 49.999999999999986, which would drop a person from a range that starts at 50.
+    """
+    xywh = boxes.to_xywh(np.asarray(xyxy, np.float64).reshape(-1, 4))
+    xywh[:, 2:] = xywh[:, 2:].round(10)
+    return xywh
 
 
 def no_boxes() -> Boxes:
@@ -69,6 +80,9 @@ class Labels:
     """The classes that were taken for background."""
     categories: Mapping[int, bool] = field(default_factory=dict, repr=False)
     """For COCO, whether each category id means people."""
+    stated_xywh: Mapping[LabelledImage, Floats] = field(default_factory=dict, repr=False)
+    """An image's people and then its regions, to the last bit as a file gave them, so that an overlap which
+    is exactly at a threshold falls as it does in other evaluators."""
     why_missing: str = field(default="", repr=False)
     """Why images were not found, where the reader knows more than that they are absent."""
     numbering: Numbering = field(default="ids", repr=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from passerby import boxes
-from passerby.arrays import Boxes, Floats
+from passerby.arrays import Floats
 from passerby.io.labels.collector import Collector
 from passerby.io.labels.frames import Footage, add_frames, labelled_frames
 from passerby.io.labels.parsing import table_of, text_of
@@ -25,8 +25,8 @@ NAMES = (
 )
 
 
-def boxes_of(table: Floats) -> Boxes:
-    return boxes.from_xywh(table[:, 2:6] - (1, 1, 0, 0))  # MOT counts pixels from 1
+def xywh_of(table: Floats) -> Floats:
+    return table[:, 2:6] - (1, 1, 0, 0)  # MOT counts pixels from 1
 
 
 def read(files: list[Path], into: Collector) -> None:
@@ -39,7 +39,7 @@ def read(files: list[Path], into: Collector) -> None:
         if generic and len(files) > 1 and home != into.source.absolute():
             name = home.relative_to(into.source.absolute()).as_posix()
 
-        xyxy, length = boxes_of(table), _length(home / "seqinfo.ini") if generic else None
+        xyxy, length = boxes.from_xywh(xywh_of(table)), _length(home / "seqinfo.ini") if generic else None
         frames = labelled_frames(file, table[:, 0], length)
         images = add_frames(into, Footage(file, name, home, len(files) == 1 or generic), frames, xyxy).images(
             table[:, 0]

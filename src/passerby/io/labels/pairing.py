@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from passerby.arrays import Boxes, Flags, Floats, Integers
+from passerby.arrays import Flags, Floats, Integers
 from passerby.errors import PasserbyError
 from passerby.io.files import list_files
 from passerby.io.labels.labelled import LabelledImage, Labels
@@ -19,8 +19,8 @@ from passerby.io.labels.results import Results, Subject, read_results
 UNLISTED = -1
 
 
-def results_for(labels: Labels, path: Path, category: int | None = None) -> tuple[Integers, Boxes, Floats]:
-    """For each detected person: the index of its image in `labels` or UNLISTED, its box and its confidence.
+def results_for(labels: Labels, path: Path, category: int | None = None) -> tuple[Integers, Floats, Floats]:
+    """For each detected person: the index of its image in `labels` or UNLISTED, its xywh and its confidence.
 
     A folder holds one file for each video, named after it.
     """
@@ -32,14 +32,14 @@ def results_for(labels: Labels, path: Path, category: int | None = None) -> tupl
         results = read_results(file)
         images = np.array(_pair(labels, results.subjects, file, alone=len(files) == 1), int)
         people = _people(labels, results, file, category)
-        parts.append((images[results.subject[people]], results.xyxy[people], results.confidence[people]))
-    image, xyxy, confidence = map(np.concatenate, zip(*parts, strict=True))
-    return image, xyxy, confidence
+        parts.append((images[results.subject[people]], results.xywh[people], results.confidence[people]))
+    image, xywh, confidence = map(np.concatenate, zip(*parts, strict=True))
+    return image, xywh, confidence
 
 
 def _people(labels: Labels, results: Results, file: Path, chosen: int | None) -> Flags:
     if results.category is None or not len(results.category):
-        return np.ones(len(results.xyxy), bool)
+        return np.ones(len(results.xywh), bool)
     used = np.unique(results.category).tolist()
     if chosen is not None:
         people = [chosen]

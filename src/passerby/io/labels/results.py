@@ -13,12 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from passerby import boxes
-from passerby.arrays import Boxes, Floats, Integers
+from passerby.arrays import Floats, Integers
 from passerby.errors import PasserbyError
 from passerby.io.labels import mot
-from passerby.io.labels.coco import xywh_array
-from passerby.io.labels.labelled import ImageId
+from passerby.io.labels.coco import box_array
+from passerby.io.labels.labelled import ImageId, exact_xywh
 from passerby.io.labels.parsing import is_blank, json_of, numbers, table_of, text_of
 
 CSV_NUMBERS = ("left", "top", "right", "bottom", "confidence")
@@ -37,7 +36,7 @@ class Results:
     subjects: list[Subject]
     subject: Integers
     """Which of `subjects` each box is in."""
-    xyxy: Boxes
+    xywh: Floats
     confidence: Floats
     category: Integers | None = None
 
@@ -45,13 +44,13 @@ class Results:
     def of(
         cls,
         keys: Iterable[tuple[ImageId, str]],
-        xyxy: Boxes,
+        xywh: Floats,
         confidence: Floats,
         category: Integers | None = None,
     ) -> Results:
         index: dict[tuple[ImageId, str], int] = {}
-        subject = np.fromiter((index.setdefault(key, len(index)) for key in keys), int, len(xyxy))
-        return cls([Subject(*key) for key in index], subject, xyxy, confidence, category)
+        subject = np.fromiter((index.setdefault(key, len(index)) for key in keys), int, len(xywh))
+        return cls([Subject(*key) for key in index], subject, xywh, confidence, category)
 
 
 class CocoResult(Struct, gc=False):
@@ -84,7 +83,7 @@ def read_results(path: Path) -> Results:
     if path.suffix.lower() not in readers:
         raise PasserbyError(f"{path}: a results file must end in .json (COCO), .txt (MOT), .csv or .jsonl")
     results = readers[path.suffix.lower()](path)
-    if not (np.isfinite(results.xyxy).all() and np.isfinite(results.confidence).all()):
+    if not (np.isfinite(results.xywh).all() and np.isfinite(results.confidence).all()):
         raise PasserbyError(f"{path} holds a number that is NaN or infinite")
     return results
 
@@ -96,7 +95,7 @@ def _coco(path: Path) -> Results:
     rows = content.annotations if isinstance(content, CocoResults) else content
     return Results.of(
         ((row.image_id, row.file_name) for row in rows),
-        boxes.from_xywh(xywh_array([row.bbox for row in rows])),
+        box_array([row.bbox for row in rows]),
         np.array([row.score for row in rows], float),
         np.array([row.category_id for row in rows], int),
     )
@@ -105,7 +104,7 @@ def _coco(path: Path) -> Results:
 def _mot(path: Path) -> Results:
     table = table_of(path, 7)
     frames, subject = np.unique(table[:, 0], return_inverse=True)
-    return Results([Subject(int(frame)) for frame in frames], subject, mot.boxes_of(table), table[:, 6])
+    return Results([Subject(int(frame)) for frame in frames], subject, mot.xywh_of(table), table[:, 6])
 
 
 def _json_lines(path: Path) -> Results:
@@ -114,8 +113,8 @@ def _json_lines(path: Path) -> Results:
     index: dict[Subject, int] = {}
     subjects = [index.setdefault(Subject(line.image_id, line.source), len(index)) for line in lines]
     subject = np.repeat(np.array(subjects, int), np.array([len(line.people) for line in lines], int))
-    xyxy = xywh_array([person.xyxy for person in people])
-    return Results(list(index), subject, xyxy, np.array([person.confidence for person in people], float))
+    xywh = exact_xywh(box_array([person.xyxy for person in people]))
+    return Results(list(index), subject, xywh, np.array([person.confidence for person in people], float))
 
 
 def _csv(path: Path) -> Results:
@@ -142,7 +141,7 @@ def _csv(path: Path) -> Results:
     except csv.Error as error:
         raise PasserbyError(f"{path}, line {reader.line_num}: {error}") from error
     table = np.array(values).reshape(-1, 5)
-    results = Results.of(keys, table[:, :4], table[:, 4])
+    results = Results.of(keys, exact_xywh(table[:, :4]), table[:, 4])
     results.subjects[:] = [Subject(_cell_id(key), _cell_text(name)) for key, name in results.subjects]
     return results
 
