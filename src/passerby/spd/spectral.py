@@ -58,6 +58,7 @@ def _directly(
     """The results, and the positions of those in doubt."""
     if _suits_lanes(stack.size, len(rows)):
         return _in_lanes(job, stack, rows, poles, pole_rows, dtype)
+    amplifications: Floats
     if job == EXP_MAP:
         results, amplifications = exp_by_eigh(stack, rows, poles[pole_rows]), np.ones(len(rows))
     else:
