@@ -1,6 +1,8 @@
 import os
 import shutil
+import signal
 import threading
+import time
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -119,6 +121,33 @@ def test_an_interruption_keeps_results_that_were_waiting_their_turn():
         list(new_run().events(interrupted))
     assert [line["source"] for line in lines(OUT)] == ["in/002.jpg"] + ["in/a.mp4"] * 5
     assert worked_on() == ["000.jpg", "001.jpg", "a.mp4", "b.mp4"] and len(lines(OUT)) == 14
+
+
+def test_ctrl_c_waits_for_workers_to_close_their_files(monkeypatch):
+    closed = threading.Event()
+
+    def events(job, task, threads):
+        try:
+            time.sleep(0.02)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            while True:
+                time.sleep(0.1)
+                yield task.index, work.Finished()
+        finally:
+            closed.set()
+
+    monkeypatch.setattr(Job, "events", events)
+    with pytest.raises(KeyboardInterrupt):
+        worked_on()
+    assert closed.is_set()
+
+
+def test_the_job_is_pickled_before_workers_can_change_it(monkeypatch):
+    picklers = []
+    monkeypatch.setattr(Job, "__getstate__", lambda job: picklers.append(threading.current_thread()))
+    monkeypatch.setattr(local, "IMAGES_A_PROCESS", 3)
+    worked_on(threads=2)
+    assert picklers == [threading.main_thread()]
 
 
 def test_a_damaged_record_costs_only_time():

@@ -12,7 +12,7 @@ from passerby.jobs.work import Event, Job, Task
 class Assistant:
     """One process. It ends when its pipes close, so it cannot outlive us, however we end."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, pickled_job: bytes) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
@@ -20,7 +20,7 @@ class Assistant:
             stderr=subprocess.DEVNULL,
             start_new_session=True,  # Ctrl-C is ours to handle
         )
-        self._ask(job)
+        self._ask(pickled_job)
 
     def events(self, tasks: list[Task]) -> list[Event] | None:
         """None if the process has failed. The caller then does the work, and meets any real fault itself."""
@@ -44,7 +44,7 @@ class Assistant:
 def _serve() -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a stray print must not land among the replies
-    job: Job = pickle.load(requests)
+    job: Job = pickle.loads(pickle.load(requests))
     tasks: list[Task] = []
     while True:
         pickle.dump([event for task in tasks for event in job.events(task, 1)], replies)

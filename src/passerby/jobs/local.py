@@ -1,5 +1,6 @@
 """Running tasks on this machine's cores."""
 
+import pickle
 import queue
 import threading
 from collections import deque
@@ -15,7 +16,7 @@ IMAGES_A_PROCESS = 1000  # even the smallest images then repay the second that a
 _BATCH = 16  # images
 _PULSE = 0.05  # seconds between deliveries. Waking for every event would fight the workers for the GIL.
 _BACKLOG = 4096  # events
-_WIND_DOWN = 3.0  # seconds for workers to finish their frame and close their videos
+_WIND_DOWN = 5.0  # seconds for workers to finish their frame and close their videos
 
 Events = Generator[Event, None, None]
 
@@ -29,14 +30,14 @@ def run_locally(job: Job, tasks: Sequence[Task], threads: int) -> Generator[list
     images, videos, cameras = (deque(task for task in tasks if task.input.kind is kind) for kind in Kind)
     file_workers = min(threads, len(images) + len(videos))
     assistants = min(threads - 1, len(images) // IMAGES_A_PROCESS)
-
+    pickled = pickle.dumps(job) if assistants else b""  # now, before any worker fills the job's caches
     share = max(1, threads // max(1, len(cameras) + file_workers))
 
     lone_video = videos[0] if len(videos) == 1 and not cameras else None  # it runs on after the images
 
     def files(assisted: bool) -> Events:
         if assisted:
-            yield from _delegated(job, images, file_workers)
+            yield from _delegated(pickled, images, file_workers)
         for waiting in (images, videos):
             for task in _taken(waiting):
                 yield from job.events(task, threads if task is lone_video else share)
@@ -52,7 +53,7 @@ def _taken(waiting: deque[Task]) -> Iterator[Task]:
             yield waiting.popleft()
 
 
-def _delegated(job: Job, images: deque[Task], workers: int) -> Events:
+def _delegated(job: bytes, images: deque[Task], workers: int) -> Events:
     with closing(Assistant(job)) as assistant:
         while images:
             size = max(1, min(_BATCH, len(images) // (4 * workers)))  # so that all finish together
@@ -69,7 +70,7 @@ def _merged(sources: list[Events]) -> Generator[list[Event], None, None]:
     events: queue.Queue[Event | BaseException] = queue.Queue(_BACKLOG)
     stop = threading.Event()
 
-    def work(source: Events) -> None:
+    def work(source: Events, ended: threading.Event) -> None:
         try:
             with closing(source):
                 for event in source:
@@ -78,15 +79,20 @@ def _merged(sources: list[Events]) -> Generator[list[Event], None, None]:
                         return
         except BaseException as error:
             events.put(error)
+        finally:
+            ended.set()
 
-    # Daemons, because a worker waiting on a lost camera must not keep the process alive after Ctrl-C.
-    running = [threading.Thread(target=work, args=(source,), daemon=True) for source in sources]
+    # Not Thread.join and is_alive: interrupted by Ctrl-C, they can take a running thread for ended.
+    running: list[threading.Event] = []
     try:
-        for worker in running:
-            worker.start()
+        for source in sources:
+            ended = threading.Event()
+            # A daemon, because a worker waiting on a lost camera must not keep the process alive.
+            threading.Thread(target=work, args=(source, ended), daemon=True).start()
+            running.append(ended)
         while running:
-            running[0].join(_PULSE)
-            running = [worker for worker in running if worker.is_alive()]
+            running[0].wait(_PULSE)
+            running = [ended for ended in running if not ended.is_set()]
             arrived = [events.get() for _ in range(events.qsize())]
             yield [event for event in arrived if not isinstance(event, BaseException)]
             if failure := next((event for event in arrived if isinstance(event, BaseException)), None):
@@ -96,5 +102,5 @@ def _merged(sources: list[Events]) -> Generator[list[Event], None, None]:
         for _ in range(events.qsize()):
             events.get()
         deadline = monotonic() + _WIND_DOWN
-        for worker in filter(threading.Thread.is_alive, running):
-            worker.join(max(0, deadline - monotonic()))
+        for ended in running:
+            ended.wait(max(0, deadline - monotonic()))
