@@ -1,6 +1,5 @@
 """Every kind and size of input, through the API and through the command."""
 
-import json
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import NEAR, Table, command, data, duration, exhaust, labelled, mosaic, seconds, sized
+from benchmarks.evaluation import write_files
 from passerby import Detector, evaluate, sample
 from passerby.arrays import Pixels
 
@@ -43,27 +43,6 @@ def _images() -> dict[str, tuple[Pixels, int | None]]:
         "50 megapixels": (huge, None),
         "50 megapixels from 12 px": (huge, 12),
     }
-
-
-def _million_boxes(folder: Path) -> tuple[Path, Path]:
-    rng, count = np.random.default_rng(0), 10_000
-    people = np.c_[rng.uniform(0, 900, (10 * count, 2)), np.tile([30, 75], (10 * count, 1))].round(1)
-    found = (np.repeat(people, 10, axis=0) + rng.normal(0, 8, (100 * count, 4)) * [1, 1, 0.2, 0.5]).round(1)
-    truth = {
-        "images": [{"id": index, "file_name": f"{index}.jpg"} for index in range(count)],
-        "categories": [{"id": 1, "name": "person"}],
-        "annotations": [
-            {"id": index, "image_id": index // 10, "category_id": 1, "bbox": box}
-            for index, box in enumerate(people.tolist())
-        ],
-    }
-    results = [
-        {"image_id": index // 100, "category_id": 1, "bbox": box, "score": round(rng.random(), 4)}
-        for index, box in enumerate(found.tolist())
-    ]
-    (folder / "truth.json").write_text(json.dumps(truth))
-    (folder / "results.json").write_text(json.dumps(results))
-    return folder / "truth.json", folder / "results.json"
 
 
 def breadth() -> Table:
@@ -115,7 +94,7 @@ def breadth() -> Table:
             name = ", ".join(["Video, 795 frames of 768x576", *(f"`{flag}`" for flag in flags)])
             rows.append(_row(name, partial(exhaust, frames), "detect", video, *out, *flags, repeats=1))
 
-        truth, results = _million_boxes(folder)
+        truth, results = write_files(folder, 1_000_000)
         rows.append(
             _row(
                 "`evaluate`, a million boxes",

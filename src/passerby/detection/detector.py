@@ -56,6 +56,8 @@ class Detector:
                 raise PasserbyError(
                     f"the {name} height must be {LEAST_MIN_HEIGHT} px or more, not {height:g}"
                 )
+        if min_height == math.inf:
+            raise PasserbyError("the least height must be finite")
         if min_height is not None and max_height is not None and min_height > max_height:
             raise PasserbyError(
                 f"the least height, {min_height:g} px, is above the greatest, {max_height:g} px"

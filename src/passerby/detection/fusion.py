@@ -7,6 +7,7 @@ from passerby.fdml.vote import fuse
 
 # The columns of a candidate's evidence. A model that did not see the candidate leaves NaN.
 PROPOSAL, FIRST_LOOK, SECOND_LOOK, VERIFICATION = range(4)
+SUREST = 10.0  # log-odds
 SCORES = 4
 TERMS = SCORES + 2
 
@@ -27,4 +28,5 @@ def log_odds(weights: Floats, evidence: Floats, heights: Floats) -> Floats:
 
 
 def confidence(odds: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -odds))
+    """No calibration supports certainty. Easing off short of it also keeps the best apart in printed results."""
+    return 1 / (1 + np.exp(-SUREST * np.tanh(odds / SUREST)))

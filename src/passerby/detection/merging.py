@@ -6,7 +6,7 @@ from passerby import boxes
 from passerby.arrays import Boxes, Floats, Integers
 from passerby.simd.jit import inline, kernel
 
-CROWDED = 0.35
+CROWDED = 0.4
 CELL = 32  # pixels; kept boxes are filed under the cells that they touch, so the time grows linearly
 
 
@@ -68,7 +68,7 @@ def averaged(people: Boxes, weights: Floats, groups: Integers) -> Boxes:
 
 
 def crowding(people: Boxes) -> Floats:
-    """For boxes given best first, 0 to 1 as a better one covers from a third to all of the smaller of the two."""
+    """For boxes given best first, 0 to 1 as a better one covers from `CROWDED` to all of the smaller of the two."""
     better = people[leaders(people, 1.0, CROWDED)]
     shared = (np.minimum(people[:, 2:], better[:, 2:]) - np.maximum(people[:, :2], better[:, :2])).prod(
         axis=1

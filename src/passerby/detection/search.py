@@ -19,8 +19,8 @@ from passerby.detection.workers import slices, spread
 from passerby.fdml.network import Network, moved
 
 SAME_PROPOSAL, SAME_LOOK = 0.55, 0.7  # intersections over union above which one candidate stands for another
-SAME_PERSON = 0.6
-DOUBT = 10.0  # log-odds lost by a box that lies wholly within a better one
+SAME_PERSON = 0.55
+DOUBT = 8.0  # log-odds lost by a box that lies wholly within a better one
 HEIGHT_SLACK = 1.2  # measured heights are a little off, so boxes this factor outside the range are kept
 # However busy the frame, at most this many candidates go on, plus one for every two squares of the least height.
 BASE_BUDGET = 100

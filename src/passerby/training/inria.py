@@ -13,7 +13,8 @@ from passerby.io.images import as_rgb, list_images
 from passerby.training.scenes import Scene, Scenes
 
 HELD_OUT_ONE_IN = 10
-PERSON = Scene(boxes.around(np.array([[48.0, 80.0]]), np.array([96.0]), 0.41), cropped=True)
+# A box at the window's very centre cuts the top of the head, so it is a little higher.
+PERSON = Scene(boxes.around(np.array([[48.0, 78.7]]), np.array([96.0]), 0.41), cropped=True)
 
 
 def _scenes(people: Sequence[Path], empty: Sequence[Path]) -> Scenes:

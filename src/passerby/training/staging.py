@@ -14,14 +14,15 @@ def _companions(count: int, share: float, nearest: float, nearer: float, rng: np
     depth = rng.uniform(0, 1, count) ** 2 * nearer
     across = rng.uniform(nearest, 0.55, count) * rng.choice([-1, 1], count)
     size = np.exp(rng.normal(0, 0.05, count) + 0.1 * depth)
-    down = 0.45 * depth * (rng.random(count) < 0.6) + rng.normal(0, 0.03, count)
+    down = 0.6 * depth * (rng.random(count) < 0.6) + rng.normal(0, 0.03, count)
+    across *= np.where(np.abs(down) > 0.2, rng.random(count), 1)  # seen from above, people line up as well
     return figures.placed(figures.people(count, rng)[0], across, down, size, rng.random(count) < share)
 
 
 def _props(count: int, share: float, rng: np.random.Generator) -> Floats:
-    across, down = rng.uniform(-0.45, 0.45, count), rng.uniform(-0.2, 0.6, count)
+    across, down = rng.normal(0, 0.22, count), rng.uniform(-0.4, 0.6, count)
     return figures.placed(
-        figures.clutter(count, rng, 3), across, down, rng.uniform(0.4, 1, count), rng.random(count) < share
+        figures.clutter(count, rng, 3), across, down, rng.uniform(0.4, 1.6, count), rng.random(count) < share
     )
 
 
@@ -40,9 +41,9 @@ def stage_people(backgrounds: Patches, count: int, into: Patches, rng: np.random
         behind = [
             _props(AT_ONCE, 0.15, rng),
             figures.shadows(AT_ONCE, rng),
-            _companions(AT_ONCE, 0.3, 0.14, -1, rng),
+            _companions(AT_ONCE, 0.3, 0.1, -1, rng),
         ]
-        in_front = [_companions(AT_ONCE, 0.25, 0.17, 1, rng), _props(AT_ONCE, 0.15, rng)]
+        in_front = [_companions(AT_ONCE, 0.25, 0.13, 1, rng), _props(AT_ONCE, 0.2, rng)]
         figures.paint(canvases, np.hstack([*behind, bodies, *in_front]), rng)
         into.add(canvases, into.window.person, aspects)
 

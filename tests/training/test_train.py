@@ -1,0 +1,93 @@
+"""Training on a made-up thermal camera, where people are bright ovals that the bundled model does not know."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFilter
+
+from passerby import Detector, Model, PasserbyError, evaluate, train
+from passerby.cli import run
+
+EFFORT = 0.15
+
+
+def thermal(folder, count, seed, black_hot=False, people=5):
+    rng = np.random.default_rng(seed)
+    truth = {"images": [], "annotations": [], "categories": [{"id": 1, "name": "Person"}]}
+    for index in range(count):
+        image = Image.fromarray(rng.integers(70, 150, (9, 12), np.uint8)).resize((160, 120))
+        draw = ImageDraw.Draw(image)
+        for place in rng.permutation(12)[:people].tolist():
+            x, y, height = place % 4 * 40 + 10, place // 4 * 40 + 8, int(rng.integers(13, 21))
+            draw.ellipse([x, y, x + 0.7 * height, y + height], fill=230)
+            truth["annotations"].append(
+                {"image_id": index, "category_id": 1, "bbox": [x, y, 0.7 * height, height]}
+            )
+        draw.line(rng.integers(0, 160, 4).tolist(), fill=220, width=3)
+        image = image.filter(ImageFilter.GaussianBlur(0.8)).point(
+            lambda level: 255 - level if black_hot else level
+        )
+        image.save(folder / f"{index}.png")
+        truth["images"].append({"id": index, "file_name": f"{index}.png"})
+    (folder / "labels.json").write_text(json.dumps(truth))
+    return folder / "labels.json"
+
+
+@pytest.fixture(scope="module")
+def labels(tmp_path_factory):
+    return thermal(tmp_path_factory.mktemp("camera"), 30, seed=0)
+
+
+@pytest.fixture(scope="module")
+def model(labels):
+    return train(labels, both_polarities=True, effort=EFFORT)
+
+
+@pytest.mark.parametrize("black_hot", [False, True])
+def test_it_learns_the_camera_in_both_polarities(model, tmp_path, black_hot):
+    unseen = thermal(tmp_path, 20, seed=1, black_hot=black_hot)
+    ours, stock = (evaluate(unseen, Detector(each, threshold=0)).lamr for each in (model, None))
+    assert ours < 0.2 and ours < stock / 2
+
+
+def test_the_labels_decide_the_window_the_heights_and_the_parts(model):
+    assert model.cascade is None and "teacher_weight=0.0" in model.provenance["recipe"]
+    assert model.settings.aspect == pytest.approx(0.7, abs=0.02)
+    assert model.proposer.window.columns > Model.bundled().proposer.window.columns
+    assert Detector(model).height_range(2000) == (11, 28)
+    assert model.provenance["held_out"]["trained"]["lamr"] < model.provenance["held_out"]["bundled"]["lamr"]
+
+
+def test_an_interrupted_run_resumes_to_the_very_same_model(labels, model, tmp_path, capsys):
+    def interrupt(stage, share):
+        if "rescorer" in stage:
+            raise KeyboardInterrupt
+
+    output = tmp_path / "camera.safetensors"
+    with pytest.raises(KeyboardInterrupt):
+        train(
+            labels,
+            both_polarities=True,
+            effort=EFFORT,
+            checkpoint=tmp_path / f".{output.name}.unfinished",
+            progress=interrupt,
+        )
+    assert run(["train", str(labels), "-o", str(output), "--both-polarities", "--effort", str(EFFORT)]) == 0
+    printed = capsys.readouterr()
+    assert "proposer" not in printed.err and "bundled" in printed.out
+    assert Model.load(output).fingerprint == model.fingerprint
+    assert list(tmp_path.iterdir()) == [output]
+
+
+def test_the_output_never_replaces_another_kind_of_file(labels, capsys):
+    before = labels.read_bytes()
+    assert run(["train", str(labels), "-o", str(labels)]) == 1
+    assert labels.read_bytes() == before and "not a passerby model" in capsys.readouterr().err
+
+
+def test_too_few_people_and_bad_options_are_refused(labels, tmp_path):
+    with pytest.raises(PasserbyError, match="has 4 people"):
+        train(thermal(tmp_path, 4, seed=0, people=1))
+    with pytest.raises(PasserbyError, match="effort"):
+        train(labels, effort=0)
