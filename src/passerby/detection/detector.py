@@ -28,7 +28,6 @@ DEFAULT_MIN_HEIGHT = 12
 SHORTEST_SHARE = 1 / 60  # of the image's height: bounds the default work on huge photographs
 LEAST_MIN_HEIGHT = 5
 FULL_DETAIL = 64  # pixels of a person's height beyond which no model sees more
-TRACKING_THRESHOLD = 0.1  # weaker detections than were asked for still carry a track through a bad moment
 
 
 class Detector:
@@ -92,11 +91,11 @@ class Detector:
                 image, lambda rows: self.height_range(rows)[0] / FULL_DETAIL
             )
             shrink = round(height / len(pixels))
-            found = self._find(pixels, *np.divide(self.height_range(height), shrink), self.threshold)
+            found = self._find(pixels, *np.divide(self.height_range(height), shrink))
             return replace(found, xyxy=boxes.clipped(found.xyxy * shrink, width, height))
         pixels = as_rgb(image)
         zones = None if zones is None else Zones.of(zones)
-        return self._find(pixels, *self.height_range(len(pixels)), self.threshold, zones)
+        return self._find(pixels, *self.height_range(len(pixels)), zones)
 
     def detect_video(
         self,
@@ -120,10 +119,9 @@ class Detector:
 
         zones = None if zones is None else Zones.of(zones)
         camera = FixedCamera() if fixed_camera else None
-        threshold = min(self.threshold, TRACKING_THRESHOLD) if track else self.threshold
 
         def detected(frame: Frame) -> Frame:
-            found = self._find(frame.image, *self.height_range(len(frame.image)), threshold, zones, camera)
+            found = self._find(frame.image, *self.height_range(len(frame.image)), zones, camera)
             return replace(frame, detections=found)
 
         frames = (detected(frame) for frame in read_frames(source, every=every))
@@ -134,7 +132,6 @@ class Detector:
         pixels: Pixels,
         low: float,
         high: float,
-        threshold: float,
         zones: Zones | None = None,
         camera: FixedCamera | None = None,
     ) -> Detections:
@@ -167,5 +164,5 @@ class Detector:
             camera.remember(found.boxes, odds)
 
         people = Detections(boxes.clipped(found.boxes, columns, rows), fusion.confidence(odds))
-        wanted = (people.confidence >= threshold) & (boxes.areas(people.xyxy) > 0)
+        wanted = (people.confidence >= self.threshold) & (boxes.areas(people.xyxy) > 0)
         return people[wanted & zones.contains(people.xyxy, rows, columns) if zones else wanted]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -72,6 +72,10 @@ class Model:
             raise ValueError("the fusion weights are not sound")
         if self.proposer is None and self.cascade is None:
             raise ValueError("a model needs a proposer or a cascade")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The fields alone: another thread may be filling a cached property."""
+        return Model, tuple(getattr(self, each.name) for each in fields(self))
 
     def __repr__(self) -> str:
         parts = ", ".join(name for name in _PARTS if getattr(self, name) is not None)

@@ -60,7 +60,7 @@ def proposed(
     else:
         areas = proposal.whole_frame(rows, columns, low, high) if areas is None else areas
         # Levels of tall people hold few windows, so they can afford a laxer gate.
-        gates = settings.gate - 1.5 * np.log(heights.clip(16, 100) / 16)
+        gates = settings.gate - 0.9 * np.log(heights.clip(16, 100) / 16)
         people, scores = proposal.propose(model.proposer, pyramid, heights, gates, areas, settings.aspect)
     found = Candidates(people, np.full((len(people), fusion.SCORES), np.nan))
     found.evidence[:, fusion.PROPOSAL] = scores

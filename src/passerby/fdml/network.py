@@ -87,6 +87,9 @@ class Network:
         if not (sound and rows == columns == 1 and self.layers[-1].pool == 1):
             raise ValueError("the network's layers do not fit together")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_arrays, (self.arrays(),)
+
     @property
     def stride(self) -> int:
         return math.prod(layer.pool for layer in self.layers)
