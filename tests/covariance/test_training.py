@@ -141,6 +141,8 @@ def test_the_miner_gives_survivors_hardest_first(cascade, scenes, rng):
     assert len(miner(replace(cascade, thresholds=cascade.thresholds + 100), 20)) == 0
 
 
-def test_the_miner_refuses_images_that_are_all_too_small(scenes, rng):
+def test_the_miner_refuses_images_it_cannot_use(scenes, rng):
+    with pytest.raises(PasserbyError, match="expected uint8"):
+        ScanMiner([np.zeros((99, 99))], scenes.window, rng)(None, 5)
     with pytest.raises(PasserbyError, match="no person-free image"):
         ScanMiner([scenes.background(rng, 20, 20)], scenes.window, rng)(None, 5)

@@ -19,6 +19,7 @@ from passerby.spd.rational_kernels import PACKED, unpacked
 
 _BATCH_BYTES = 400_000  # of integral images at a time, so that they stay in cache beside the model
 _TILE_BYTES = 16_000_000
+_TILE_SIDE = 4096  # pixels; positions must fit in 16 bits
 
 # Each field's type and shape, where a name stands for a length that fields share.
 _LAYOUT: dict[str, tuple[type, tuple[int | str, ...]]] = {
@@ -134,8 +135,7 @@ class Cascade:
         Entry (i, j) is for the window at row i * stride and column j * stride. A stride that is a multiple
         of `cell` is the fastest, since all windows then share one integral image.
         """
-        if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] not in (3, 4):
-            raise PasserbyError(f"expected uint8 (rows, columns, 3 or 4), got {image.dtype} {image.shape}")
+        check_image(image)
         if stride < 1:
             raise PasserbyError(f"the stride must be at least 1 pixel, got {stride}")
         shape = np.maximum(np.subtract(image.shape[:2], self.window) // stride + 1, 0)
@@ -149,7 +149,7 @@ class Cascade:
 
     def _scan_tiles(self, image: Pixels, step: int, stages: Floats, out: Floats) -> None:
         """Tiles bound the memory, whatever the image's size."""
-        side = self.cell * math.isqrt(_TILE_BYTES // (len(self.banks) * MOMENTS * 4))
+        side = min(self.cell * math.isqrt(_TILE_BYTES // (len(self.banks) * MOMENTS * 4)), _TILE_SIDE)
         tile = max(side // step, 1)
         for top, left in product(range(0, out.shape[0], tile), range(0, out.shape[1], tile)):
             part = out[top : top + tile, left : left + tile]
@@ -198,6 +198,11 @@ class Cascade:
         return tables
 
 
+def check_image(image: Pixels) -> None:
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] not in (3, 4):
+        raise PasserbyError(f"expected uint8 (rows, columns, 3 or 4), got {image.dtype} {image.shape}")
+
+
 def check_windows(windows: Pixels, window: tuple[int, int]) -> None:
     if windows.dtype != np.uint8 or windows.shape[1:] not in ((*window, 3), (*window, 4)):
         raise PasserbyError(
@@ -216,7 +221,7 @@ def _conforming(
             for want, got in zip(shape, given.shape, strict=True)
         )
         with np.errstate(over="ignore"):
-            array = np.array(given, dtype, order="C")
+            array: np.ndarray = np.array(given, dtype, order="C")
         if given.shape == expected and np.isfinite(array).all():
             array.flags.writeable = False
             return array

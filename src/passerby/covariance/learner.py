@@ -75,7 +75,7 @@ def _regress(
     moments = centred @ (roots * (responses - mean_response).astype(np.float32))
     gram.flat[:: len(gram) + 1] += penalty * max(gram.trace() / len(gram), 1e-6)
     coefficients = np.linalg.solve(gram, moments)
-    return coefficients, mean_response - coefficients @ means, coefficients @ moments
+    return coefficients, float(mean_response - coefficients @ means), float(coefficients @ moments)
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class RegionSearch:
         """What one space explains of the responses. Its pole is the plain mean, which costs nothing."""
         descriptors = self.samples.describe(region, picks)
         if self.settings.mapping == "raw":
-            poles = []
+            poles: list[Floats] = []
         elif self.settings.mapping == "identity":
             poles = [_IDENTITY_POLE]
         else:

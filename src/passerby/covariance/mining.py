@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from passerby.arrays import Boxes, Floats, Pixels
+from passerby.covariance.cascade import check_image
 from passerby.errors import PasserbyError
 from passerby.resample import CHANNELS, crops
 
@@ -78,7 +79,8 @@ class ScanMiner:
         while True:
             any_fit = False
             for index in self.rng.permutation(len(self.images)):
-                size = np.array(self.images[index].shape[:2])
+                check_image(image := self.images[index])
+                size = np.array(image.shape[:2])
                 largest = (size / self.window).min()
                 if largest < self.least_scale:
                     continue

@@ -178,7 +178,7 @@ def region_covariances(
         raise PasserbyError(f"the ridge must be finite and not negative, got {ridge}")
     corners = _whole_boxes(boxes, rows, columns)
     if len(corners) == 0:
-        covariances = np.empty((len(batch), 0, SIDE, SIDE))
+        covariances: Floats = np.empty((len(batch), 0, SIDE, SIDE))
     elif normalise:
         covariances = _covariances(batch, np.vstack([corners, (0, 0, columns, rows)]))
         deviations = np.sqrt(covariances[:, -1:].diagonal(axis1=2, axis2=3))[..., None]

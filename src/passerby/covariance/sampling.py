@@ -1,4 +1,4 @@
-"""Unbiased subsets that favour the samples that matter, so that a round's cost does not grow with the data."""
+"""Unbiased subsets that favour the samples that matter, so that a round's cost is bounded."""
 
 import numpy as np
 

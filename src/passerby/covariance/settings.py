@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, get_args
 from passerby.covariance.features import BANKS
 from passerby.errors import PasserbyError
 
-Mapping = Literal["raw", "identity", "karcher", "k-tangent"]
+TangentMapping = Literal["raw", "identity", "karcher", "k-tangent"]
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,15 @@ class CascadeSettings:
     ridge: float = 0.01  # added to a normalised descriptor's diagonal
 
     # Learners
-    mapping: Mapping = "k-tangent"
-    spaces: int = 2  # K, for the k-tangent mapping
+    mapping: TangentMapping = "k-tangent"
+    spaces: int = 3  # K, for the k-tangent mapping
     joint: bool = True  # one regression over all K spaces, in place of the mixture of eq. 9
-    nodes: int = 3  # of the rational logarithm
-    quick_stages: int = 1  # the first stages see every window, so these use one space and two nodes
+    nodes: int = 2  # of the rational logarithm; the time is better spent on more spaces
+    quick_stages: int = 1  # the first stages see every window, so these use only one space
     candidates: int = 24  # random regions tried for each learner...
     screening: int = 1500  # ...on this many samples
-    penalty: float = 0.03  # on the regression's coefficients, relative to its inputs' variance
-    learning_rate: float = 0.5
+    penalty: float = 0.01  # on the regression's coefficients, relative to its inputs' variance
+    learning_rate: float = 0.3
 
     # Stages
     stages: tuple[int, ...] = (16, 16, 32, 32, 32, 48, 48, 48, 48)  # learners in each; the most, with a rule
@@ -54,9 +54,9 @@ class CascadeSettings:
     def __post_init__(self) -> None:
         if not self.banks or len(set(self.banks) & set(BANKS)) != len(self.banks):
             raise PasserbyError(f"banks must be distinct and among {', '.join(BANKS)}: got {self.banks}")
-        if self.mapping not in get_args(Mapping):
+        if self.mapping not in get_args(TangentMapping):
             raise PasserbyError(
-                f"mapping must be one of {', '.join(get_args(Mapping))}: got {self.mapping!r}"
+                f"mapping must be one of {', '.join(get_args(TangentMapping))}: got {self.mapping!r}"
             )
         if min(self.stages, default=0) < 1:
             raise PasserbyError(f"stages must each have at least one learner, got {self.stages}")
@@ -73,7 +73,7 @@ class CascadeSettings:
         return cls(**changes)
 
     @classmethod
-    def paper(cls, spaces: int = 3, mapping: Mapping = "k-tangent", **changes: Any) -> Self:
+    def paper(cls, spaces: int = 3, mapping: TangentMapping = "k-tangent", **changes: Any) -> Self:
         """The cascade of Sanin et al. (2012), with K = `spaces` or another mapping of their figure 3."""
         published = cls(
             banks=("paper",),

@@ -65,11 +65,7 @@ def train_cascade(
         pool = np.concatenate([pool, prepared(negatives(cascade, settings.negatives)[: settings.negatives])])
         if len(pool) == 0:
             break
-        own = (
-            replace(settings, spaces=1, nodes=min(2, settings.nodes))
-            if number < settings.quick_stages
-            else settings
-        )
+        own = replace(settings, spaces=1) if number < settings.quick_stages else settings
         start = np.zeros(len(positives) + len(pool))
         if cascade is not None and settings.rule is None:
             start = np.concatenate([cascade.score(part, early_rejection=False) for part in (positives, pool)])
@@ -136,15 +132,15 @@ def _apply_rule(rule: StageRule, scores: Floats, labels: Flags) -> tuple[float, 
     """The stage's threshold, and whether it may end. One that is cut short still keeps its positives."""
     positive = np.quantile(scores[labels], 1 - rule.kept, method="lower")
     negative = np.quantile(scores[~labels], rule.rejected, method="lower")
-    met = probability(positive) - probability(negative) > rule.margin
-    return min(negative + _ROUNDING, positive - _ROUNDING), bool(met)
+    lead = np.diff(probability(np.array([negative, positive]))).item()
+    return float(min(negative + _ROUNDING, positive - _ROUNDING)), lead > rule.margin
 
 
 def _assemble(stages: list[_Stage], grid: Grid, settings: CascadeSettings) -> Cascade:
     learners = [learner for stage in stages for learner in stage.learners]
 
     def stacked(arrays: list[Floats]) -> Floats:
-        """Quick learners have fewer spaces and nodes. Zeros fill their rows."""
+        """Quick learners have fewer spaces. Zeros fill their rows."""
         out = np.zeros((len(arrays), *max(array.shape for array in arrays)))
         for row, array in zip(out, arrays, strict=True):
             row[: len(array)] = array
