@@ -1,7 +1,6 @@
 """The `passerby` command. Each subcommand is a function in the module of its name, and imports lazily."""
 
 import importlib
-import importlib.util
 import logging
 import signal
 import sys
@@ -42,8 +41,7 @@ def _application() -> typer.Typer:
     )
     app.callback()(_passerby)
     for name in COMMANDS:
-        if importlib.util.find_spec(f"{__name__}.{name}"):
-            app.command()(getattr(importlib.import_module(f"{__name__}.{name}"), name))
+        app.command()(getattr(importlib.import_module(f"{__name__}.{name}"), name))
     return app
 
 

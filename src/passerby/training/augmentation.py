@@ -35,6 +35,7 @@ class Augmentation:
     shortest: float = 10  # people are shrunk to heights from this,
     shrunk: float = 0.6  # in this share of the windows
     inverted: float = 0.0  # the share shown as negatives, for thermal cameras
+    lighting: float = 1.0  # scales the changes of contrast and exposure
     colour: bool = True
 
 
@@ -103,6 +104,7 @@ def _colours(count: int, settings: Augmentation, rng: np.random.Generator) -> Fl
     exposure = exposure * np.exp(
         rng.normal(0, 0.05 * settings.colour, (count, 3)) * (saturation > 0)[:, None]
     )
+    contrast, exposure = contrast**settings.lighting, exposure**settings.lighting
     maps = np.zeros((count, 4, 4), np.float32)
     maps[:, :3, :3], maps[:, 3, :3] = (
         matrices * (contrast * exposure)[:, None],

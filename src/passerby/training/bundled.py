@@ -12,7 +12,7 @@ from passerby.training.recipe import Recipe, Schedule
 
 RECIPE = Recipe(
     proposer=Schedule(steps=20_000, rounds=3),
-    rescorer=Schedule(steps=30_000, rounds=5),
+    rescorer=Schedule(steps=20_000, rounds=4),
     cascade=CascadeSettings.detector(),
     drawn=15_000,
 )

@@ -79,7 +79,7 @@ def train_rescorer(
 
         stock.mine(find, 0.25, recipe.most_scenes)
 
-    architecture = rescorer_for(recipe.settings.aspect)
+    architecture = rescorer_for(recipe.settings.aspect, recipe.normalises)
     fit = Fit(
         architecture, stock.sources(mistakes=48, plain=2), recipe.augmentation, recipe.rescorer, rng, start
     )

@@ -18,7 +18,7 @@ def proposer_for(aspect: float) -> Architecture:
     return Architecture(Window(20, 2 * across + 6, 15), shapes, normalises=False)
 
 
-def rescorer_for(aspect: float) -> Architecture:
+def rescorer_for(aspect: float, normalises: bool = True) -> Architecture:
     """People 32 px tall."""
     across = max(round(8 * aspect) - 2, 2)
     shapes = (
@@ -29,7 +29,7 @@ def rescorer_for(aspect: float) -> Architecture:
         Shape(6, across, 1, 96),
         Shape(1, 1, 1, 32),
     )
-    return Architecture(Window(42, 4 * across + 18, 32), shapes, normalises=True)
+    return Architecture(Window(42, 4 * across + 18, 32), shapes, normalises)
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Recipe:
     heights: tuple[float, float] = (12, math.inf)  # searched while mining and calibrating
     augmentation: Augmentation = field(default_factory=Augmentation)
     drawn: int = 0  # how many drawn people to stage in each round
+    grouped: int = 0  # and how many real people to give a real neighbour
+    normalises: bool = True  # whether the rescorer evens out each window's brightness and contrast
     cascade: CascadeSettings | None = None
     most_people: int = 12_000  # with the next two, bounds memory and time however large the data is
     most_mistakes: int = 40_000

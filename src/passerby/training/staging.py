@@ -1,4 +1,4 @@
-"""Scenes staged on patches with drawn people and clutter."""
+"""Scenes staged on patches with drawn people, clutter and neighbours."""
 
 import numpy as np
 
@@ -80,3 +80,29 @@ def stage_decoys(backgrounds: Patches, count: int, into: Patches, rng: np.random
         ]
         figures.paint(canvases, np.hstack(groups), rng)
         into.add(canvases, into.window.person, loss=0.3)
+
+
+def stage_groups(people: Patches, count: int, into: Patches, rng: np.random.Generator) -> None:
+    """Real people beside real people, who are cut out by how they differ from the ground around them."""
+    rows, columns, person = people.window
+    down, across = np.ogrid[-rows / 2 + 0.5 : rows / 2, -columns / 2 + 0.5 : columns / 2]
+    inside = (6 * (1 - np.hypot(down / (0.58 * person), across / (columns / 2 - 0.22 * person)))).clip(0, 1)
+    for first, second in rng.integers(len(people), size=(count, 2)):
+        other, facts = people.pixels[second].astype(np.float32), people.facts[first]
+        contrast = np.abs(other - np.median(other[::8, [0, -1]], axis=(0, 1)))[..., :3].max(axis=2) * inside
+        opacity = (3 * contrast / (contrast.max() + 1) - 0.7).clip(0, 1)[..., None]
+        angle = rng.uniform(0, 2 * np.pi)
+        shift = (
+            rng.uniform(0.6, 1.2) * person * np.array([0.7 * np.sin(angle), 0.42 * np.cos(angle)])
+        ).astype(int)
+        source = tuple(
+            slice(max(-step, 0), size - max(step, 0))
+            for step, size in zip(shift, (rows, columns), strict=True)
+        )
+        target = tuple(
+            slice(max(step, 0), size - max(-step, 0))
+            for step, size in zip(shift, (rows, columns), strict=True)
+        )
+        canvas = people.pixels[first].copy()
+        canvas[target] = canvas[target] + (other[source] - canvas[target]) * opacity[source]
+        into.add(canvas[None], facts["height"], facts["aspect"])

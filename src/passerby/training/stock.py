@@ -23,7 +23,7 @@ class Stock:
         )
         self.plain, self.parts = Patches(window, plain), Patches(window, plain // 2)
         self.drawn, self.decoys = Patches(window, recipe.drawn), Patches(window, recipe.drawn)
-        self.company = Patches(window, recipe.drawn // 2)
+        self.company = Patches(window, recipe.drawn // 2 + recipe.grouped)
         self.people.cut(mining.people(scenes, recipe.most_people, rng))
         self.plain.cut(mining.backgrounds(scenes, plain, recipe.heights, rng), loss=0.1)
         self.parts.cut(mining.body_parts(scenes, plain // 2, recipe.heights[0], rng))
@@ -34,6 +34,7 @@ class Stock:
         self.drawn.count = self.decoys.count = self.company.count = 0
         staging.stage_people(self.plain, drawn, self.drawn, rng)
         staging.stage_company(self.people, drawn // 2, self.company, rng)
+        staging.stage_groups(self.people, self.recipe.grouped, self.company, rng)
         staging.stage_decoys(self.plain, drawn, self.decoys, rng)
 
     def mine(self, find: Callable[[Pyramid], Boxes], share: float, most_scenes: int) -> None:
@@ -41,11 +42,11 @@ class Stock:
         self.mistakes.cut(mining.mistakes(self.scenes, find, count, most_scenes, available_cores(), self.rng))
 
     def sources(self, mistakes: int, plain: int) -> list[Source]:
-        real = 32 if self.recipe.drawn else 58
+        real = 30 if self.recipe.drawn else 44
         return [
             Source(self.people, real, True),
-            Source(self.company, 6, True),
-            Source(self.drawn, 20, True),
+            Source(self.company, 8 if self.recipe.drawn else 16, True),
+            Source(self.drawn, 22, True),
             Source(self.mistakes, mistakes, False),
             Source(self.plain, plain, False),
             Source(self.parts, 8, False),
