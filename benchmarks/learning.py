@@ -26,7 +26,8 @@ def training() -> Table:
 
     def missed(model: Model | Path | None) -> str:
         detector = Detector(model, min_height=10, threshold=0)
-        return f"{100 * evaluate(data() / 'hit-uav/test/truth.json', detector, iou=0.25, min_height=10).lamr:.1f}"
+        result = evaluate(data() / "hit-uav/test/truth.json", detector, iou=0.25, min_height=10)
+        return f"{100 * result.lamr:.1f}"
 
     rows = [["The bundled model", missed(None), "", ""]]
     with tempfile.TemporaryDirectory() as scratch:

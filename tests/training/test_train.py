@@ -1,4 +1,4 @@
-"""Training on a made-up thermal camera, where people are bright ovals that the bundled model does not know."""
+"""Training on a made-up thermal camera, where people are bright ovals unknown to the bundled model."""
 
 import json
 

@@ -30,9 +30,7 @@ def demo(
     found = detector.detect(pixels)
     save_picture(annotated(pixels, found), picture)
     heights = boxes.heights(found.xyxy)
-    print(
-        f"{picture}: {counted(len(found), 'person', 'people')}, {heights.min():.0f} to {heights.max():.0f} px tall"
-    )
+    print(f"{picture}: {len(found)} people, {heights.min():.0f} to {heights.max():.0f} px tall")
 
     counts = []
     with VideoWriter(clip) as video, progress_bar() as bar:

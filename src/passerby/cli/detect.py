@@ -99,13 +99,13 @@ def detect(
     from passerby.cli.reporting import follow
     from passerby.detection.detector import Detector
     from passerby.detection.tracking import MIN_DURATION
-    from passerby.detection.workers import available_cores
     from passerby.detection.zones import Zones
     from passerby.errors import import_extra
     from passerby.jobs.cluster import run_on_cluster
     from passerby.jobs.local import run_locally
     from passerby.jobs.run import Run
     from passerby.jobs.work import Job
+    from passerby.workers import available_cores
 
     if track and not scheduler:
         import_extra("trackers", "track", "--track")

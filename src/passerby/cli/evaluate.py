@@ -119,8 +119,8 @@ def _detector(name: str, min_height: float | None, max_height: float | None) -> 
 
 def _run(name: str, detector: Detector, labels: Labels, threads: int | None) -> dict[ImageId, Detections]:
     from passerby.cli.console import announce_compilation, progress_bar
-    from passerby.detection.workers import available_cores
     from passerby.evaluation.running import detected
+    from passerby.workers import available_cores
 
     running = detected(labels, detector, workers=threads or available_cores())
     announce_compilation()

@@ -24,7 +24,7 @@ def _compare(frame: Pixels, background: Pixels, shielded: Flags, sums: Integers)
             largest = 0
             for at in range(CHANNELS * column, CHANNELS * column + 3):
                 difference = np.int32(new[at]) - np.int32(old[at])
-                largest = max(largest, abs(difference))
+                largest = max(largest, abs(int(difference)))
                 # A step of one level follows the median; the small share on top clears ghosts sooner.
                 step = 1 + (abs(difference) >> 6)
                 old[at] += 0 if shield[column] else min(max(difference, -step), step)
@@ -72,7 +72,7 @@ class Background:
         cells, sums = self._cells(people), self._sums
         left, top, right, bottom = cells.T
         inside = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-        return inside / np.maximum(boxes.areas(cells), 1)
+        return inside / np.maximum((right - left) * (bottom - top), 1)
 
     def patches(self, low: float) -> Boxes:
         """The bounds of each connected patch of change that could be part of a person."""

@@ -18,11 +18,11 @@ from passerby.detection.model import Model
 from passerby.detection.proposal import whole_frame
 from passerby.detection.pyramid import Pyramid
 from passerby.detection.tracking import MIN_DURATION, tracked
-from passerby.detection.workers import available_cores
 from passerby.detection.zones import Zones
 from passerby.detections import Detections, Frame
 from passerby.errors import PasserbyError
 from passerby.io.images import as_rgb, read_reduced
+from passerby.workers import available_cores
 
 DEFAULT_MIN_HEIGHT = 12
 SHORTEST_SHARE = 1 / 60  # of the image's height: bounds the default work on huge photographs
@@ -85,7 +85,7 @@ class Detector:
         return low, min(high, max(image_height, low))
 
     def detect(self, image: Any, *, zones: Any = None) -> Detections:
-        """The people in a path, a PIL image, or an RGB or grey array. With `zones`, those whose feet are in one."""
+        """The people in a path, a PIL image, or an RGB or grey array; with `zones`, only those in one."""
         if zones is None and isinstance(image, str | os.PathLike):
             pixels, (width, height) = read_reduced(
                 image, lambda rows: self.height_range(rows)[0] / FULL_DETAIL
@@ -152,7 +152,7 @@ class Detector:
         if perspective:
             areas = limits.shared(areas, limits.within_perspective(perspective, rows, columns, low, high))
 
-        found = search.examined(model, pyramid, low, high, areas, camera and camera.admit)
+        found = search.examined(model, pyramid, low, high, areas, camera.admit if camera else None)
         if perspective:
             found = found[limits.fits_perspective(perspective, found.boxes, rows)]
         odds = search.log_odds(model, found)

@@ -16,7 +16,7 @@ SWEEP = 64  # frames between searches of the whole frame
 
 
 class FixedCamera:
-    """Steers the search through one camera's frames: call `focus`, search with `admit`, `weigh`, `remember`."""
+    """Steers one camera's search. For each frame: `focus`, search with `admit`, `weigh`, `remember`."""
 
     def __init__(self) -> None:
         self.background: Background | None = None
@@ -57,7 +57,7 @@ class FixedCamera:
         return self._frames % SWEEP == 1
 
     def _known(self, people: Boxes, overlap: float) -> Flags:
-        return (boxes.iou(people, self._people) > overlap).any(axis=1)
+        return boxes.iou(people, self._people).max(axis=1, initial=0) > overlap
 
     def admit(self, people: Boxes) -> Flags:
         """Which proposals deserve a closer look."""

@@ -28,5 +28,5 @@ def log_odds(weights: Floats, evidence: Floats, heights: Floats) -> Floats:
 
 
 def confidence(odds: Floats) -> Floats:
-    """No calibration supports certainty. Easing off short of it also keeps the best apart in printed results."""
+    """No calibration supports certainty. Easing off short of it also keeps the best from tying."""
     return 1 / (1 + np.exp(-SUREST * np.tanh(odds / SUREST)))

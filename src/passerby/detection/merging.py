@@ -68,7 +68,7 @@ def averaged(people: Boxes, weights: Floats, groups: Integers) -> Boxes:
 
 
 def crowding(people: Boxes) -> Floats:
-    """For boxes given best first, 0 to 1 as a better one covers from `CROWDED` to all of the smaller of the two."""
+    """For boxes given best first: 0 to 1, as each overlaps a better one by `CROWDED` to all of the smaller."""
     better = people[leaders(people, 1.0, CROWDED)]
     shared = (np.minimum(people[:, 2:], better[:, 2:]) - np.maximum(people[:, :2], better[:, :2])).prod(
         axis=1

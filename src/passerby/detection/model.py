@@ -91,7 +91,7 @@ class Model:
         for name in _PARTS:
             if (part := getattr(self, name)) is not None:
                 arrays |= {f"{name}.{key}": value for key, value in part.arrays().items()}
-        # safetensors scrambles arrays that are not C-contiguous, and writes several metadata keys in any order.
+        # safetensors scrambles arrays that are not C-contiguous, and writes metadata keys in any order.
         arrays = {key: np.array(value, order="C") for key, value in arrays.items()}
         header = {"format": FORMAT, "settings": asdict(self.settings), "provenance": self.provenance}
         header["checksum"] = _checksum(header, arrays)
@@ -115,7 +115,7 @@ class Model:
         except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
             raise PasserbyError(f"{path} is damaged, or is not a passerby model") from error
         raise PasserbyError(
-            f"{path} has model format {header['format']}, and this passerby reads up to {FORMAT}: upgrade passerby"
+            f"{path} has model format {header['format']}; this release reads up to {FORMAT}: upgrade passerby"
         )
 
     @classmethod

@@ -1,6 +1,7 @@
 """The dense scan: where to look, cut into tiles of pyramid levels, and the candidates found there."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from passerby import boxes
 from passerby.arrays import Boxes, Floats, Integers
 from passerby.covariance import Cascade
 from passerby.detection.pyramid import Pyramid, octaves_for
-from passerby.detection.workers import spread
 from passerby.fdml.network import Network, Window, moved
 from passerby.resample import crops
 from passerby.simd.jit import kernel
+from passerby.workers import spread
 
 LEVEL_STEP = 2 ** (1 / 3)  # box regression bridges the gaps
 TALLEST = 1.25  # times the frame's height
@@ -83,7 +84,7 @@ def propose(
     # A task is a run of tiles from one octave; with several threads, a short one.
     work = (tiles[:, 2:] - tiles[:, :2]).prod(axis=1).cumsum() // WINDOWS_A_TASK * (pyramid.threads > 1)
     ends = [0, *(np.flatnonzero(np.diff(work + octaves[levels])) + 1).tolist(), len(plan)]
-    found = spread(scan, list(zip(ends, ends[1:], strict=False)), pyramid.threads)
+    found = spread(scan, list(pairwise(ends)), pyramid.threads)
     places, margins, offsets = (np.concatenate(part) for part in zip(*found, strict=True))
     level = places[:, 0]
     seen = boxes.around((places[:, :0:-1] + 0.5) * pitches[level, None], heights[level], aspect)

@@ -1,12 +1,12 @@
-"""A frame at every scale. Only the octaves are stored; levels and windows are resampled from them on demand."""
+"""A frame at every scale. Only the octaves are stored; levels and windows are resampled from them."""
 
 import numpy as np
 
 from passerby import boxes
 from passerby.arrays import Boxes, Floats, Integers, Pixels
-from passerby.detection.workers import slices, spread
 from passerby.fdml.network import Window
 from passerby.resample import CHANNELS, crops, frozen, resample
+from passerby.workers import slices, spread
 
 _HALVING = np.array([0.0, 0.0, 2.0, 2.0])
 

@@ -15,15 +15,17 @@ from passerby.detection.merging import averaged, crowding, leaders
 from passerby.detection.model import Model
 from passerby.detection.proposal import Areas
 from passerby.detection.pyramid import Pyramid
-from passerby.detection.workers import slices, spread
 from passerby.fdml.network import Network, moved
+from passerby.workers import slices, spread
 
 SAME_PROPOSAL, SAME_LOOK = 0.55, 0.7  # intersections over union above which one candidate stands for another
 SAME_PERSON = 0.55
 DOUBT = 8.0  # log-odds lost by a box that lies wholly within a better one
 HEIGHT_SLACK = 1.2  # measured heights are a little off, so boxes this factor outside the range are kept
-# However busy the frame, at most this many candidates go on, plus one for every two squares of the least height.
+# At most this many candidates are rescored, plus one for every two squares of the least height.
 BASE_BUDGET = 100
+
+Admit = Callable[[Boxes], Flags]
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def proposed(
     low: float,
     high: float,
     areas: Areas | None = None,
-    admit: Callable[[Boxes], Flags] | None = None,
+    admit: Admit | None = None,
 ) -> Candidates:
     """The dense scan's distinct candidates, best first. `admit` may turn some away."""
     rows, columns, settings = pyramid.rows, pyramid.columns, model.settings
@@ -111,9 +113,16 @@ def verified(model: Model, pyramid: Pyramid, found: Candidates) -> Candidates:
     return Candidates(found.boxes, evidence)
 
 
-def examined(model: Model, pyramid: Pyramid, low: float, high: float, *focus: Any) -> Candidates:
-    """Every candidate that survives the models, unmerged. `focus` is the `areas` and `admit` of `proposed`."""
-    found = rescored(model, pyramid, proposed(model, pyramid, low, high, *focus))
+def examined(
+    model: Model,
+    pyramid: Pyramid,
+    low: float,
+    high: float,
+    areas: Areas | None = None,
+    admit: Admit | None = None,
+) -> Candidates:
+    """Every candidate that survives the models, unmerged."""
+    found = rescored(model, pyramid, proposed(model, pyramid, low, high, areas, admit))
     heights = boxes.heights(found.boxes)
     return verified(model, pyramid, found[(heights >= low / HEIGHT_SLACK) & (heights <= high * HEIGHT_SLACK)])
 

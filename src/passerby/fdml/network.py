@@ -43,7 +43,7 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """A convolution without padding, max-pooling, then `scale * sum + bias`, cut to 0..255 but in the last."""
+    """An unpadded convolution, max-pooling, then `scale * sum + bias`; all but the last cut to 0..255."""
 
     weights: Integers  # (kernel rows, kernel columns, inputs, channels), int8
     scale: Floats
@@ -70,7 +70,7 @@ class Network:
 
     def __post_init__(self) -> None:
         """The kernels check no bounds, so a damaged model has to be stopped here."""
-        rows, columns, depth = *self.window.shape, CHANNELS
+        rows, columns, depth = float(self.window.rows), float(self.window.columns), CHANNELS
         sound = rows % 2 == columns % 2 == 0 and 0 < self.window.person <= rows and len(self.layers) > 0
         for layer in self.layers:
             kernel_rows, kernel_columns, inputs, channels = layer.weights.shape
@@ -79,7 +79,7 @@ class Network:
                 layer.weights.dtype == np.int8 and np.abs(layer.weights.astype(int)).max() <= LARGEST_WEIGHT
             )
             sound &= layer.scale.shape == layer.bias.shape == (channels,)
-            rows, columns = (rows - kernel_rows + 1) / layer.pool, (columns - kernel_columns + 1) / layer.pool  # type: ignore[assignment]
+            rows, columns = (rows - kernel_rows + 1) / layer.pool, (columns - kernel_columns + 1) / layer.pool
             sound &= rows >= 1 and columns >= 1 and rows % 1 == columns % 1 == 0
             depth = channels
         count, dimensions = self.exemplars.shape
@@ -110,14 +110,14 @@ class Network:
         """Judge (n, rows, columns, 4) windows."""
         if windows.shape[1:] != (*self.window.shape, CHANNELS):
             raise ValueError(f"expected windows of {(*self.window.shape, CHANNELS)}, got {windows.shape[1:]}")
-        outputs = scan.assess(np.require(windows, np.uint8, "CW"), self.normalises, *self._flat)
+        outputs = scan.assess(np.require(windows, np.uint8, ["C", "W"]), self.normalises, *self._flat)
         offsets, embedding = outputs[:, scan.OFFSETS : scan.EMBEDDING], outputs[:, scan.EMBEDDING : -1]
         return Assessment(outputs[:, -1], outputs[:, scan.GATE], offsets, embedding)
 
     def scan(
         self, image: Pixels, grids: Floats, tiles: Integers, gates: Floats
     ) -> tuple[Integers, Floats, Floats]:
-        """The (tile, row, column), margin and offsets of each window that passes the gate. See `scan.scan`."""
+        """The (tile, row, column), margin and offsets of each window that passes the gate."""
         window = (*self.window.shape, self.stride)
         found = scan.scan(frozen(image), grids, tiles, window, *self._flat, gates)
         return found[:, :3].astype(int), found[:, 3], found[:, 4:]

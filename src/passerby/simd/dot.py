@@ -59,9 +59,9 @@ def block_product(
 ) -> Any:
     """A block of the product of `values[starts[i] + taps[j]]` and `weights[j, channel]`, summed over j.
 
-    The result is a tuple of lanes: BLOCK starts from `first`, for each of `vectors` runs of channels. In int32
-    arrays each element holds four bytes, unsigned in `values` and signed in `weights`. This is the hottest
-    loop of all, so it is emitted already unrolled.
+    The result is a tuple of lanes: BLOCK starts from `first`, for each of `vectors` runs of channels. In
+    int32 arrays each element holds four bytes, unsigned in `values` and signed in `weights`. This is the
+    hottest loop of all, so it is emitted already unrolled.
     """
     if not isinstance(vectors, types.IntegerLiteral):
         return None

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-# glibc hands freed megabytes back to the system, and faulting them in again doubles a scan's time. Once it has
-# seen one large block freed, it keeps smaller ones. This block is never touched, so it costs nothing.
+# glibc hands freed megabytes back to the system, and faulting them in again doubles a scan's time. Once it
+# has seen one large block freed, it keeps smaller ones. This block is never touched, so it costs nothing.
 np.empty(30 << 20, np.uint8)
 
 

@@ -5,7 +5,7 @@ high-resolution examples; shrunk, they are its low-resolution ones. The scenery 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
@@ -16,23 +16,42 @@ from typing import Any
 import numpy as np
 
 from passerby.detection.detector import Detector
-from passerby.detection.model import Model
-from passerby.detections import Frame
+from passerby.detection.model import Model, Perspective
 from passerby.errors import PasserbyError, import_extra
 from passerby.io.addresses import is_stream, is_webcam, public_name
 from passerby.io.video import count_frames, read_frames
 from passerby.training import footage
 from passerby.training.progress import Advance, Progress, Report
 from passerby.training.recipe import Recipe, Schedule
+from passerby.training.scenes import Scenes
 
 LIVE_FRAMES = 3000  # watched of a source that never ends
 LEAST_PEOPLE, LEAST_FRAMES = 50, 20
 
 
-def _counted(frames: Iterator[Frame], advance: Advance) -> Iterator[Frame]:
-    for frame in frames:
+def _counted(items: Iterable[Any], advance: Advance) -> Iterator[Any]:
+    for item in items:
+        yield item
         advance(1)
-        yield frame
+
+
+def _watched(video: Any, frames: int | None, folder: Path, stages: Progress) -> list[Path]:
+    live = is_stream(video) or is_webcam(video)
+    frames = frames or (LIVE_FRAMES if live else None)
+    advance = stages.stage("Watching", 0, 0.05, frames or count_frames(video) or LIVE_FRAMES)
+    with closing(read_frames(video)) as source:
+        return footage.sampled(_counted(islice(source, frames), advance), folder)
+
+
+def _studied(model: Model, files: list[Path], stages: Progress) -> tuple[Scenes, Perspective | None, float]:
+    """The frames with labels of the model's making, their perspective, and the least height searched."""
+    references = footage.scenery(files)
+    rows, columns = references[0].shape[:2]
+    low = Detector(model).height_range(rows)[0]
+    advance = stages.stage("Finding people", 0.05, 0.1, len(files))
+    sightings = [footage.sighted(model, np.load(path), references, low) for path in _counted(files, advance)]
+    perspective = footage.fitted_perspective(np.vstack([each.moving for each in sightings]), rows, columns)
+    return footage.labelled(files, sightings, perspective, rows), perspective, low
 
 
 def _recipe(start: Model, low: float, effort: float, seed: int) -> Recipe:
@@ -73,32 +92,16 @@ def adapt(
     from passerby.training.networks import train_proposer, train_rescorer
 
     start, name, stages = Model.bundled(), public_name(video), Progress(progress)
-    length = None if is_stream(video) or is_webcam(video) else count_frames(video)
-    frames = frames or (LIVE_FRAMES if length is None and (is_stream(video) or is_webcam(video)) else None)
     with TemporaryDirectory(prefix="passerby-") as folder:
-        with closing(read_frames(video)) as source:
-            advance = stages.stage("Watching", 0, 0.05, min(frames or math.inf, length or LIVE_FRAMES))  # type: ignore[arg-type]
-            files = footage.sampled(_counted(islice(source, frames), advance), Path(folder))
-        references = footage.scenery(files)
-        rows, columns = references[0].shape[:2]
-        low = Detector(start).height_range(rows)[0]
-
-        advance, sightings = stages.stage("Finding people", 0.05, 0.1, len(files)), []
-        for path in files:
-            sightings.append(footage.sighted(start, np.load(path), references, low))
-            advance(1)
-        perspective = footage.fitted_perspective(
-            np.vstack([each.moving for each in sightings]), rows, columns
-        )
-        scenes = footage.labelled(files, sightings, perspective, rows)
+        files = _watched(video, frames, Path(folder), stages)
+        scenes, perspective, low = _studied(start, files, stages)
         people, peopled = len(scenes.people), len(scenes.where(lambda scene: len(scene.people) > 0))
         if people < LEAST_PEOPLE or peopled < LEAST_FRAMES:
             raise PasserbyError(
-                f"{name} shows too little to learn from: {people} clear views of moving people "
-                f"{start.settings.verified_from:g} px or taller, in {peopled} frames, where {LEAST_PEOPLE} in "
-                f"{LEAST_FRAMES} are needed; give longer footage from a fixed camera, or label frames and use train"
+                f"{name} shows too little to learn from: {people} clear views of moving people of "
+                f"{start.settings.verified_from:g} px or more, in {peopled} frames, where {LEAST_PEOPLE} in "
+                f"{LEAST_FRAMES} are needed; give longer footage from a fixed camera, or use train"
             )
-
         recipe = _recipe(start, low, effort, seed)
         advance = stages.stage("Training the proposer", 0.15, 0.3, recipe.proposer.steps)
         model = replace(train_proposer(scenes, recipe, start.proposer, advance), fusion=start.fusion)

@@ -50,7 +50,7 @@ def _warp(
 ) -> None:
     """Sample each patch along its affine map, within its bounds, and recolour it.
 
-    Inside the cover, (left, top, right, bottom, other patch) in `out`'s pixels, the other patch shows instead.
+    A cover is (left, top, right, bottom, other patch) in `out`'s pixels. There the other patch shows.
     """
     pitch, (rows, columns) = patches.shape[2] * CHANNELS, out.shape[1:3]
     for index in range(len(out)):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from passerby.detection.model import Model
 from passerby.errors import PasserbyError
@@ -14,6 +15,35 @@ from passerby.training.progress import Advance, Progress
 from passerby.training.recipe import Recipe
 from passerby.training.scenes import Scenes
 from passerby.training.verifier import train_verifier
+
+
+class _Stage(NamedTuple):
+    name: str
+    work: Callable[[Any, Advance], Model]  # from the model so far, which is None for the first
+    steps: int
+    seconds: float  # roughly, for the time left
+
+
+def _stages(scenes: Scenes, held_out: Scenes, recipe: Recipe, start: Model | None) -> list[_Stage]:
+    def proposer(_: None, advance: Advance) -> Model:
+        return train_proposer(scenes, recipe, start.proposer if start else None, advance)
+
+    def rescorer(model: Model, advance: Advance) -> Model:
+        return train_rescorer(model, scenes, recipe, start.rescorer if start else None, advance)
+
+    def cascade(model: Model, advance: Advance) -> Model:
+        return train_verifier(model, scenes, held_out, recipe, advance)
+
+    return [
+        _Stage("Training the proposer", proposer, recipe.proposer.steps, 0.009 * recipe.proposer.steps),
+        _Stage("Training the rescorer", rescorer, recipe.rescorer.steps, 0.03 * recipe.rescorer.steps),
+        *(
+            [_Stage("Training the cascade", cascade, len(recipe.cascade.stages), 40)]
+            if recipe.cascade
+            else []
+        ),
+        _Stage("Calibrating", lambda model, _: calibrated(model, held_out, recipe), 1, 8),
+    ]
 
 
 def _run_key(scenes: Scenes, recipe: Recipe, start: Model | None) -> str:
@@ -41,39 +71,15 @@ def build(
     checkpoint: Path | None = None,
     progress: Progress,
 ) -> Model:
-    """Each stage depends only on the model so far and its own seed, so a resumed run ends as an unbroken one."""
-    # Each stage's name, its work, and about how many milliseconds one of its steps takes.
-    stages: list[tuple[str, Callable[[Model, Advance], Model], int, int]] = [
-        (
-            "Training the proposer",
-            lambda _, advance: train_proposer(scenes, recipe, start and start.proposer, advance),
-            recipe.proposer.steps,
-            6,
-        ),
-        (
-            "Training the rescorer",
-            lambda model, advance: train_rescorer(model, scenes, recipe, start and start.rescorer, advance),
-            recipe.rescorer.steps,
-            25,
-        ),
-    ]
-    if recipe.cascade is not None:
-        stages.append(
-            (
-                "Training the cascade",
-                lambda model, advance: train_verifier(model, scenes, held_out, recipe, advance),
-                len(recipe.cascade.stages),
-                5000,
-            )
-        )
-    stages.append(("Calibrating", lambda model, _: calibrated(model, held_out, recipe), 1, 5000))
-    starts = [0, *accumulate(steps * cost for *_, steps, cost in stages)]
-
-    key = _run_key(scenes, recipe, start)
+    """A stage depends only on the model so far and its own seed, so a resumed run ends as an unbroken one."""
+    stages, key = _stages(scenes, held_out, recipe, start), _run_key(scenes, recipe, start)
+    starts = [0, *accumulate(stage.seconds for stage in stages)]
     model, finished = _resumed(checkpoint, key)
-    for index, (name, work, steps, cost) in list(enumerate(stages))[finished:]:
-        advance = progress.stage(name, starts[index] / starts[-1], steps * cost / starts[-1], steps)
-        model = work(model, advance)  # type: ignore[arg-type]
+    for index, stage in list(enumerate(stages))[finished:]:
+        advance = progress.stage(
+            stage.name, starts[index] / starts[-1], stage.seconds / starts[-1], stage.steps
+        )
+        model = stage.work(model, advance)
         if checkpoint:
             replace(model, provenance={"run": key, "stages": index + 1}).save(checkpoint)
     assert model is not None

@@ -11,11 +11,11 @@ from passerby.arrays import Flags, Floats, Pixels
 from passerby.detection import fusion, search
 from passerby.detection.model import Model
 from passerby.detection.pyramid import Pyramid
-from passerby.detection.workers import available_cores
 from passerby.resample import resized
 from passerby.training.mining import is_background
 from passerby.training.recipe import Recipe
 from passerby.training.scenes import Scene, Scenes, at_most
+from passerby.workers import available_cores
 
 MOST_SCENES = 500
 VIEWS = 8  # sizes at which each cropped person is shown
@@ -43,7 +43,7 @@ def _views(scene: Scene, pixels: Pixels, heights: tuple[float, float]) -> Iterat
 def outcomes(model: Model, scenes: Scenes, recipe: Recipe) -> tuple[search.Candidates, Flags, Floats]:
     """The merged candidates whose truth is known, whether each is a person, and how much it counts.
 
-    Crops say nothing of how common people are, so together they count as `people_per_scene` in each whole scene.
+    Crops say nothing of how common people are, so they count as `people_per_scene` in each whole scene.
     """
     indices = at_most(range(len(scenes.labels)), MOST_SCENES, np.random.default_rng(0))
     crops = sum(scenes.labels[index].cropped for index in indices)
@@ -65,7 +65,7 @@ def outcomes(model: Model, scenes: Scenes, recipe: Recipe) -> tuple[search.Candi
 
 
 def fitted(found: search.Candidates, is_person: Flags, weights: Floats, prior: Floats) -> Floats:
-    """A logistic regression. With few cases it rescales the `prior` weights more readily than it reshapes them."""
+    """A logistic regression. With few cases it rescales the `prior` weights, and hardly reshapes them."""
     if min(is_person.sum(), (~is_person).sum()) < LEAST_CASES:
         return prior
     basis = np.vstack([10 * prior[:-1], 0.3 * np.eye(fusion.TERMS - 1)])

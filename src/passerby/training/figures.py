@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passerby.arrays import Floats, Pixels
+from passerby.arrays import Flags, Floats, Pixels
 from passerby.resample import CHANNELS, to_bytes
 from passerby.simd.jit import kernel
 from passerby.simd.lanes import convert, load, store
@@ -83,7 +83,7 @@ def _body(count: int, rng: np.random.Generator) -> list[Part]:
     def spread(low: float, high: float) -> Floats:
         return rng.uniform(low, high, count)
 
-    def chance(share: float) -> Floats:
+    def chance(share: float) -> Flags:
         return rng.random(count) < share
 
     def point(side: Floats | float, up: Floats | float, forward: Floats | float) -> Floats:
@@ -92,7 +92,7 @@ def _body(count: int, rng: np.random.Generator) -> list[Part]:
     def limb(start: Floats, length: float, swing: Floats, splay: Floats) -> Floats:
         return start + length * point(np.sin(splay), -np.cos(swing) * np.cos(splay), np.sin(swing))
 
-    def either(flags: Floats, first: Floats, second: Floats) -> Floats:
+    def either(flags: Flags, first: Floats, second: Floats) -> Floats:
         return np.where(flags[:, None], first, second)
 
     build, lean, phase = spread(0.88, 1.3), rng.normal(0.015, 0.02, count), spread(0, 2 * np.pi)
@@ -139,15 +139,33 @@ def _body(count: int, rng: np.random.Generator) -> list[Part]:
             ),
             Part(bag, bag - [0, 0.05, 0.02], (spread(0.035, 0.07) * chance(0.1), 0.055), _cloth(count, rng)),
         ]
+    coat = Part(
+        point(0, 0.6, 0), point(0, spread(0.33, 0.48), 0), (0.08 * build * chance(0.2), 0.1 * build), top
+    )
+    shirt = Part(
+        point(0, 0.78, lean + 0.055),
+        point(0, hem, 0.055),
+        (spread(0.015, 0.035) * chance(0.25), 0.025),
+        _cloth(count, rng),
+    )
+    rucksack = Part(
+        point(0, 0.74, lean - 0.1),
+        point(0, 0.62, -0.1),
+        (spread(0.05, 0.08) * chance(0.22), 0.07),
+        _cloth(count, rng),
+    )
+    neck = Part(point(0, 0.83, lean), head, (0.036, 0.028), either(chance(0.5), skin * 0.8, top))
+    face = Part(head + point(0, 0.005, 0.01), head + point(0, -0.025, 0.017), (0.046, 0.038), skin)
+    nape = head - point(0, chance(0.3) * spread(0.03, 0.11), 0.022)
     return [
         *parts,
-        Part(point(0, 0.6, 0), point(0, spread(0.33, 0.48), 0), (0.08 * build * chance(0.2), 0.1 * build), top),
-        Part(point(0, 0.78, lean + 0.055), point(0, hem, 0.055), (spread(0.015, 0.035) * chance(0.25), 0.025), _cloth(count, rng)),
-        Part(point(0, 0.74, lean - 0.1), point(0, 0.62, -0.1), (spread(0.05, 0.08) * chance(0.22), 0.07), _cloth(count, rng)),
-        Part(point(0, 0.83, lean), head, (0.036, 0.028), either(chance(0.5), skin * 0.8, top)),
-        Part(head + np.array([0, 0.005, 0.01]), head + np.array([0, -0.025, 0.017]), (0.046, 0.038), skin),
-        Part(head + np.array([0, 0.018, -0.005]), head - point(0, chance(0.3) * spread(0.03, 0.11), 0.022), (0.048, 0.044), hair),
-    ]  # fmt: skip
+        coat,
+        shirt,
+        rucksack,
+        neck,
+        face,
+        Part(head + point(0, 0.018, -0.005), nape, (0.048, 0.044), hair),
+    ]
 
 
 def people(count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -219,7 +237,7 @@ def clutter(count: int, rng: np.random.Generator, pieces: int = 6) -> Floats:
 
 
 def placed(
-    capsules: Floats, across: Floats, down: Floats, size: Floats, shown: Floats | bool = True
+    capsules: Floats, across: Floats, down: Floats, size: Floats, shown: Flags | bool = True
 ) -> Floats:
     """Each group of capsules scaled, moved, and kept only where `shown`."""
     capsules, origin = capsules.copy(), np.stack([across, down, 0 * down] * 2, axis=1)

@@ -26,7 +26,7 @@ from passerby.fdml.vote import vote_margin
 from passerby.training.augmentation import Augmentation, augmented
 from passerby.training.patches import Source
 from passerby.training.recipe import Schedule
-from passerby.training.trainable import Architecture
+from passerby.training.trainable import Architecture, Parameters
 
 # Every result is needed at once, so handing work to another thread only leaves that thread spinning.
 jax.config.update("jax_cpu_enable_async_dispatch", False)
@@ -114,6 +114,7 @@ class Fit:
         self._counts = [source.per_batch for source in self.sources]
         self._is_person = np.repeat([source.is_person for source in self.sources], self._counts)
         self._teacher = self._fitted_teacher() if schedule.teacher_weight else None
+        self.parameters: tuple[Parameters, Floats]  # the layers, and the exemplars
         if start is None:
             dimensions = architecture.shapes[-1].channels - scan.EMBEDDING
             self.parameters = (
@@ -146,7 +147,7 @@ class Fit:
         return pixels.reshape(-1, *pixels.shape[2:]), facts.ravel()
 
     def _fitted_teacher(self) -> Callable[[Pixels], Floats]:
-        """The discriminative high-resolution space: PLSR on HOG+LUV of the patches before they are degraded."""
+        """The discriminative high-resolution space: PLSR on HOG+LUV of the undegraded patches."""
 
         def features(patches: Pixels) -> Floats:
             return hog_luv(patches[:, 8:-8, 8:-8], cell=8)
@@ -157,7 +158,7 @@ class Fit:
     def _rendered(self, drawn: list[Integers], rng: np.random.Generator) -> list[tuple[Pixels, Batch]]:
         (patches, facts), count, aspect = self._gathered(drawn), len(drawn[0]), self.augmentation.aspect
         is_person = np.tile(self._is_person, count)
-        # Some people are framed badly on purpose, to teach where the box should go and that it is not there yet.
+        # Some people are framed badly on purpose, to teach where the box should go.
         astray = is_person & (rng.random(len(patches)) < ASTRAY)
         windows, offsets = augmented(
             patches, facts["height"], self.architecture.window, self.augmentation, rng, astray

@@ -15,10 +15,10 @@ from passerby.detection.fixed_camera import MOVING
 from passerby.detection.merging import leaders
 from passerby.detection.model import Model, Perspective
 from passerby.detection.pyramid import Pyramid
-from passerby.detection.workers import available_cores
 from passerby.detections import Frame
 from passerby.errors import PasserbyError
 from passerby.training.scenes import Scene, Scenes
+from passerby.workers import available_cores
 
 MOST_FRAMES = 200  # kept, evenly spaced, however long the footage is
 SURE, POSSIBLE = 3.0, -1.5  # log-odds

@@ -51,10 +51,11 @@ def recipe_for(
     heights = boxes.heights(people)
     aspect = float(np.clip(np.median(boxes.widths(people) / heights), 0.3, 1.2).round(2))
     shortest, tallest = np.quantile(heights, [0.01, 0.995]).tolist()
+    high: float
     low, high = max(math.floor(0.9 * shortest), LEAST_MIN_HEIGHT + 1), max(math.ceil(1.4 * tallest), 12)
     settings = Settings(aspect=aspect, min_height=low, max_height=high)
     if any(scene.cropped for scene in training.labels):  # crops do not say how tall people will be
-        settings, low, high = Settings(aspect=aspect), DEFAULT_MIN_HEIGHT, math.inf  # type: ignore[assignment]
+        settings, low, high = Settings(aspect=aspect), DEFAULT_MIN_HEIGHT, math.inf
 
     grey = _is_grey(training)
     if both_polarities and not grey:
@@ -105,7 +106,7 @@ def train(
     """Train a model on labelled images. `model.provenance["held_out"]` compares it with the bundled one.
 
     Args:
-        labels: a label file or folder in any format that `passerby.io.labels.read_labels` reads, or its result.
+        labels: a label file or folder in any known format, or what `io.labels.read_labels` made of one.
         classes: the names of the classes that are people; by default the usual ones.
         images: where the images or the video are, if not beside the labels.
         both_polarities: learn white-hot and black-hot from thermal images of either kind.

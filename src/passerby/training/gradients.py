@@ -134,7 +134,7 @@ def convolve_backward(
 
 @kernel
 def normalise(sums: Floats, shift: Floats) -> tuple[Floats, Floats, Floats]:
-    """Standardise each channel of `sums` in place over the batch; return its shifted ReLU, mean and 1 / deviation."""
+    """Standardise each channel of `sums` in place. Returns the shifted ReLU, means and 1 / deviations."""
     channels, count = len(shift), sums.size // len(shift)
     out, means, gains = np.empty_like(sums), np.zeros_like(shift), np.zeros_like(shift)
     for lane in range(0, channels, LANES):
@@ -156,7 +156,7 @@ def normalise(sums: Floats, shift: Floats) -> tuple[Floats, Floats, Floats]:
 
 @kernel
 def normalise_backward(standard: Floats, shift: Floats, gains: Floats, slopes: Floats) -> Floats:
-    """Turn the `slopes` of `normalise`'s output into those of its input, in place; return the shift's gradient."""
+    """Turn the `slopes` of `normalise`'s output into its input's, in place. Returns the shift's gradient."""
     channels, count = len(shift), slopes.size // len(shift)
     of_shift = np.empty_like(shift)
     for lane in range(0, channels, LANES):

@@ -18,7 +18,7 @@ def is_background(scene: Scene, found: Boxes) -> Flags:
     """Which boxes are surely not a person."""
     areas = boxes.areas(found)[:, None]
     people = boxes.with_aspect(scene.people, 0.5)
-    clear = (boxes.iou(boxes.with_aspect(found, 0.5), people) < NEAR_MISS).all(axis=1)
+    clear = boxes.iou(boxes.with_aspect(found, 0.5), people).max(axis=1, initial=0) < NEAR_MISS
     clear &= (boxes.intersections(found, scene.ignored) < 0.3 * areas).all(axis=1)
     if scene.cropped:  # anything beside the person may be another one
         clear &= (boxes.intersections(found, boxes.with_aspect(people, 0.3)) > 0.7 * areas).any(axis=1)
@@ -46,7 +46,9 @@ def backgrounds(scenes: Scenes, count: int, heights: tuple[float, float], rng: n
 def body_parts(scenes: Scenes, count: int, least_height: float, rng: np.random.Generator) -> Cuts:
     """Legs, torsos and heads, which look like smaller people."""
     indices = at_most(
-        scenes.where(lambda scene: (boxes.heights(scene.people) > 2.5 * least_height).any()), count, rng
+        scenes.where(lambda scene: boxes.heights(scene.people).max(initial=0) > 2.5 * least_height),
+        count,
+        rng,
     )
     each = -(-count // max(len(indices), 1))
     for scene, pixels in scenes.chosen(indices):

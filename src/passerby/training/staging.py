@@ -10,7 +10,7 @@ AT_ONCE = 1000
 
 
 def _companions(count: int, share: float, nearest: float, nearer: float, rng: np.random.Generator) -> Floats:
-    """People beside the central one: a little lower and larger where `nearer` is 1, the reverse where it is -1."""
+    """People beside the central one: lower and larger where `nearer` is 1, the reverse where it is -1."""
     depth = rng.uniform(0, 1, count) ** 2 * nearer
     across = rng.uniform(nearest, 0.55, count) * rng.choice([-1, 1], count)
     size = np.exp(rng.normal(0, 0.05, count) + 0.1 * depth)

@@ -6,11 +6,11 @@ import numpy as np
 
 from passerby.arrays import Boxes
 from passerby.detection.pyramid import Pyramid
-from passerby.detection.workers import available_cores
 from passerby.training import mining, staging
 from passerby.training.patches import Patches, Source, patch_window
 from passerby.training.recipe import Recipe
 from passerby.training.scenes import Scenes
+from passerby.workers import available_cores
 
 
 class Stock:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,8 @@ class Architecture:
         self, parameters: Parameters, inputs: Floats
     ) -> tuple[Floats, Callable[[Floats], Parameters]]:
         """The (n, outputs) of a batch, and the function from their slopes to the parameters' gradients."""
-        tape, values = [], inputs
+        tape: list[tuple[Any, ...]] = []
+        values = inputs
         for shape, (weights, shift) in zip(self.shapes, parameters, strict=True):
             weights = _rounded(weights)
             sums, winners = gradients.convolve(values, weights, shape[:3])
@@ -91,7 +92,8 @@ class Architecture:
 
     def quantised(self, parameters: Parameters, inputs: Floats) -> tuple[Layer, ...]:
         """8-bit layers, with the normalisation that these inputs get folded in."""
-        layers, values, unit, zero = [], inputs, INPUT_UNIT, MID_GREY
+        layers: list[Layer] = []
+        values, unit, zero = inputs, INPUT_UNIT, MID_GREY
         for shape, (weights, shift) in zip(self.shapes, parameters, strict=True):
             whole = np.rint(weights / _steps(weights))
             scale = _steps(weights) * unit
@@ -113,7 +115,8 @@ class Architecture:
 
     def restored(self, network: Network, inputs: Floats) -> Parameters:
         """Parameters that compute what `network` does, on batches like `inputs`."""
-        parameters, values = [], inputs
+        parameters: Parameters = []
+        values = inputs
         units, zero = np.full(4, INPUT_UNIT, np.float32), MID_GREY  # what one 8-bit level is in `values`
         for shape, layer in zip(self.shapes, network.layers, strict=True):
             wider = shape.kernel_columns - layer.weights.shape[1]  # a wider window starts with blank sides

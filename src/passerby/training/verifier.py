@@ -22,7 +22,8 @@ POSITIVES, TRIED = 7000, 20_000
 
 
 def train_verifier(model: Model, scenes: Scenes, held_out: Scenes, recipe: Recipe, advance: Advance) -> Model:
-    assert recipe.cascade is not None
+    settings = recipe.cascade
+    assert settings is not None
     rng, least = np.random.default_rng([recipe.seed, 3]), recipe.settings.verified_from
     window = Window(64, 2 * round(24 * (recipe.settings.aspect + 0.25)), 48)
     heights = max(least, recipe.heights[0]), recipe.heights[1]
@@ -59,6 +60,6 @@ def train_verifier(model: Model, scenes: Scenes, held_out: Scenes, recipe: Recip
 
     positives = sample((stock.people, POSITIVES), (stock.drawn, POSITIVES / 4))
     cascade = train_cascade(
-        positives, sample((unseen, POSITIVES / 4)), negatives, recipe.cascade, rng, lambda *_: advance(1)
+        positives, sample((unseen, POSITIVES / 4)), negatives, settings, rng, lambda *_: advance(1)
     )
     return replace(model, cascade=cascade)
