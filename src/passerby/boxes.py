@@ -23,7 +23,8 @@ def centres(boxes: Boxes) -> Floats:
 
 def around(centre: Floats, height: Floats, aspect: float | Floats) -> Boxes:
     """Boxes with the given (n, 2) centres, heights and width : height."""
-    half = np.stack([height * aspect, height], axis=1) / 2
+    half = np.empty((len(height), 2))
+    half[:, 0], half[:, 1] = height * (aspect / 2), height / 2
     return np.concatenate([centre - half, centre + half], axis=1)
 
 

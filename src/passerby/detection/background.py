@@ -3,36 +3,37 @@
 import numpy as np
 
 from passerby import boxes
-from passerby.arrays import Boxes, Flags, Floats, Integers, Pixels
+from passerby.arrays import Boxes, Floats, Integers, Pixels
 from passerby.detection.pyramid import Pyramid, octaves_for
 from passerby.resample import CHANNELS, resized
 from passerby.simd.jit import kernel
+from passerby.simd.lanes import LANES, convert, load, maximum, minimum, reinterpret, store, where
 
 CHANGE = 15  # grey levels, in any channel
 UPHEAVAL = 0.4  # when this share of the frame changes, the light or the camera did
+BYTES, COLOUR_BITS = LANES * CHANNELS, 0xFFFFFF
 CELL = 4  # background pixels a side in the grid where changes are grouped
 
 
 @kernel
-def _compare(frame: Pixels, background: Pixels, shielded: Flags, sums: Integers) -> None:
+def _compare(frame: Pixels, background: Pixels, shielded: Pixels, sums: Integers) -> None:
     """Fill `sums` with the integral image of the changed pixels, and move the background toward the frame."""
     rows, columns = shielded.shape
-    changed = np.empty(columns, np.int32)
+    changed = np.zeros(shielded.size, np.uint8)
+    for pixel in range(0, shielded.size - LANES + 1, LANES):  # a few pixels in the last corner go unwatched
+        new, old = load(frame, pixel * CHANNELS, BYTES), load(background, pixel * CHANNELS, BYTES)
+        apart = maximum(new, old) - minimum(new, old)
+        channels = reinterpret(where(apart > CHANGE, apart, 0), np.uint32) & COLOUR_BITS
+        store(changed, pixel, convert(minimum(channels, 1), np.uint8))
+        # A step of one level follows the median; the small share on top clears ghosts sooner.
+        step = reinterpret(minimum(apart, (apart >> 6) + 1), np.uint32)
+        step = reinterpret(where(load(shielded, pixel, LANES) > 0, 0, step), np.uint8)
+        store(background, pixel * CHANNELS, where(new > old, old + step, old - step))
     for row in range(rows):
-        new, old, shield = frame[row].reshape(-1), background[row].reshape(-1), shielded[row]
+        running, line, above, below = 0, changed[row * columns :], sums[row, 1:], sums[row + 1, 1:]
         for column in range(columns):
-            largest = 0
-            for at in range(CHANNELS * column, CHANNELS * column + 3):
-                difference = np.int32(new[at]) - np.int32(old[at])
-                largest = max(largest, abs(int(difference)))
-                # A step of one level follows the median; the small share on top clears ghosts sooner.
-                step = 1 + (abs(difference) >> 6)
-                old[at] += 0 if shield[column] else min(max(difference, -step), step)
-            changed[column] = largest > CHANGE
-        running = 0
-        for column in range(columns):
-            running += changed[column]
-            sums[row + 1, column + 1] = sums[row, column + 1] + running
+            running += line[column]
+            below[column] = above[column] + running
 
 
 class Background:
@@ -42,6 +43,7 @@ class Background:
         self.frame_size = pyramid.rows, pyramid.columns
         self.octave = int(octaves_for(np.array(min(low / 6, pyramid.rows / 240))))
         self.pixels = self._reduced(pyramid).copy()
+        self.upheaval = False
         self._sums = np.zeros((self.pixels.shape[0] + 1, self.pixels.shape[1] + 1), np.int32)
 
     def _reduced(self, pyramid: Pyramid) -> Pixels:
@@ -53,9 +55,9 @@ class Background:
 
     def update(self, pyramid: Pyramid, people: Boxes) -> None:
         """Note what differs in this frame, and learn it, except where `people` stand."""
-        frame, shielded = self._reduced(pyramid), np.zeros(self.pixels.shape[:2], bool)
+        frame, shielded = self._reduced(pyramid), np.zeros(self.pixels.shape[:2], np.uint8)
         for left, top, right, bottom in self._cells(people).tolist():
-            shielded[top:bottom, left:right] = True
+            shielded[top:bottom, left:right] = 1
         _compare(frame, self.pixels, shielded, self._sums)
         self.upheaval = self.changed_share > UPHEAVAL
         if self.upheaval:
@@ -78,7 +80,7 @@ class Background:
         """The bounds of each connected patch of change that could be part of a person."""
         from scipy import ndimage
 
-        rows, columns = (np.r_[0 : size - 1 : CELL, size - 1] for size in self._sums.shape)
+        rows, columns = (np.append(np.arange(0, size - 1, CELL), size - 1) for size in self._sums.shape)
         counts = np.diff(np.diff(self._sums[rows][:, columns], axis=0), axis=1)
         labels, _ = ndimage.label(counts >= 2, np.ones((3, 3)))
         bounds = [

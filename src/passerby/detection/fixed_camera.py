@@ -12,6 +12,7 @@ MOVING = 0.2  # the share of a box that must have changed
 SURE, STILL_THERE = 2.2, 0.0  # log-odds for an unmoving person to be believed at first, and from then on
 MOST_CREDIT = 3.0  # log-odds that motion can add
 MEMORY = 20  # frames that a person is looked for, and kept out of the background, after they were last seen
+CLOSE_LOOK = 8  # frames between searches for much shorter people next to known ones
 SWEEP = 64  # frames between searches of the whole frame
 
 
@@ -34,23 +35,30 @@ class FixedCamera:
         self._frames = 1 if self.background.upheaval else self._frames + 1
         if self._sweeping:
             return whole_frame(pyramid.rows, pyramid.columns, low, high)
-        patches = self.background.patches(low)
-        tallest = np.minimum(2 * boxes.heights(patches), high)
-        still = self._people[self.background.changed(self._people) < MOVING]
-        heights = boxes.heights(still)
-        centres = boxes.around(boxes.centres(still), 0.3 * heights, 1)
-        areas = np.vstack(
-            [
-                np.c_[patches, np.full(len(patches), low), tallest],
-                np.c_[centres, heights / 1.2, heights * 1.2],
-            ]
-        )
+        areas = np.vstack([self._in_motion(self.background.patches(low), low, high), self._at_rest()])
         # Many small areas cost more than the frame that they cover.
         crowded = (
             boxes.areas(areas[:, :4] + np.array([-1, -1, 1, 1]) * low / 2).sum()
             > pyramid.rows * pyramid.columns
         )
         return whole_frame(pyramid.rows, pyramid.columns, low, high) if crowded else areas
+
+    def _in_motion(self, patches: Boxes, low: float, high: float) -> Areas:
+        """The finest levels cost the most. Around a known person, they are searched only now and then."""
+        lows, highs = np.full(len(patches), float(low)), np.minimum(2 * boxes.heights(patches), high)
+        if self._frames % CLOSE_LOOK:
+            touching = boxes.intersections(patches, self._people) > 0
+            shortest = np.where(touching, boxes.heights(self._people), np.inf).min(axis=1, initial=np.inf)
+            lows = np.where(touching.any(axis=1), np.maximum(shortest / 2, low), low)
+        return np.column_stack([patches, lows, highs])[lows <= highs]
+
+    def _at_rest(self) -> Areas:
+        assert self.background is not None
+        still = self._people[self.background.changed(self._people) < MOVING]
+        heights = boxes.heights(still)
+        return np.column_stack(
+            [boxes.around(boxes.centres(still), 0.3 * heights, 1), heights / 1.2, heights * 1.2]
+        )
 
     @property
     def _sweeping(self) -> bool:
@@ -82,6 +90,6 @@ class FixedCamera:
         assert self.background is not None
         people = people[odds >= STILL_THERE]
         missing = (self._ages < MEMORY) & ~(boxes.iou(self._people, people) > 0.2).any(axis=1)
-        self._moved = np.r_[self.background.changed(people) >= MOVING, self._moved[missing]]
-        self._ages = np.r_[np.zeros(len(people), int), self._ages[missing] + 1]
+        self._moved = np.append(self.background.changed(people) >= MOVING, self._moved[missing])
+        self._ages = np.append(np.zeros(len(people), int), self._ages[missing] + 1)
         self._people = np.vstack([people, self._people[missing]])

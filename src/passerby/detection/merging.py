@@ -7,7 +7,6 @@ from passerby.arrays import Boxes, Floats, Integers
 from passerby.simd.jit import inline, kernel
 
 CROWDED = 0.4
-CELL = 32  # pixels; kept boxes are filed under the cells that they touch, so the time grows linearly
 
 
 @inline
@@ -57,18 +56,20 @@ def leaders(people: Boxes, overlap: float, containment: float = 1.0) -> Integers
     if not len(people):
         return np.empty(0, int)
     people = np.ascontiguousarray(people, float)
-    cells = ((people - people.min()) * (1 / CELL)).astype(np.int64)
+    # Kept boxes are filed under the cells that they touch, so the time grows linearly.
+    cell = max(boxes.heights(people).sum() / len(people), 16)
+    cells = ((people - people.min()) / cell).astype(np.int64)
     return _leaders(people, cells, cells[:, 3].max() + 1, cells[:, 2].max() + 1, overlap, containment)
 
 
 def averaged(people: Boxes, weights: Floats, groups: Integers) -> Boxes:
     """Each box replaced by the weighted mean of its group."""
-    sums = np.stack([np.bincount(groups, weights * side) for side in people.T], axis=1)
+    sums = np.array([np.bincount(groups, weights * side) for side in people.T]).T
     return sums[groups] / np.bincount(groups, weights)[groups, None]
 
 
 def crowding(people: Boxes) -> Floats:
-    """For boxes given best first: 0 to 1, as each overlaps a better one by `CROWDED` to all of the smaller."""
+    """Given boxes best first: 0 to 1, as each overlaps a better one by `CROWDED` to all of the smaller."""
     better = people[leaders(people, 1.0, CROWDED)]
     shared = (np.minimum(people[:, 2:], better[:, 2:]) - np.maximum(people[:, :2], better[:, :2])).prod(
         axis=1
