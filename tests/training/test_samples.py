@@ -22,7 +22,7 @@ def test_offsets_point_at_the_person():
     patches[:, 28:52, 19:29] = 200  # half a person tall, so that it stays inside the window
     plain = Augmentation(hidden=0, cut_off=0, shrunk=0, rotation=0)
     windows, offsets = augmented(
-        patches, np.full(200, 48), window, plain, np.random.default_rng(0), np.ones(200, bool)
+        patches, 48, np.full(200, 48), window, plain, np.random.default_rng(0), np.ones(200, bool)
     )
     green = windows[..., 1].astype(float)
     bright = (
@@ -77,4 +77,15 @@ def test_inria_keeps_each_photograph_on_one_side(data):
     assert not any(
         pixels[:, ::-1].tobytes() in seen
         for pixels in held_out.read(held_out.where(lambda scene: scene.cropped))
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_turned_scene_keeps_its_people_covered(seed):
+    pixels = np.zeros((60, 100, 3), np.uint8)
+    pixels[10:40, 70:82] = 255
+    scene, turned = mining._varied(Scene(np.array([[70.0, 10, 82, 40]])), pixels, np.random.default_rng(seed))
+    bright = np.argwhere(turned[..., 0] > 127)[:, ::-1]
+    np.testing.assert_allclose(
+        np.vstack([scene.people, scene.ignored])[0], [*bright.min(0), *bright.max(0) + 1], atol=1
     )

@@ -9,13 +9,17 @@ from passerby.fdml.vote import fuse
 PROPOSAL, FIRST_LOOK, SECOND_LOOK, VERIFICATION = range(4)
 SUREST = 10.0  # log-odds
 SCORES = 4
-TERMS = SCORES + 2
+TERMS = SCORES + 3  # the scores, the size, its square, and a constant
+
+
+def sizes(heights: Floats) -> Floats:
+    return np.log(heights.clip(8, 100) / 32)
 
 
 def terms(evidence: Floats, heights: Floats) -> Floats:
     """What is weighted, as (TERMS, n). Height counts because small windows, and their mistakes, are many."""
-    size = np.log(heights.clip(12, 100) / 32)
-    return np.vstack([np.where(np.isnan(evidence), 0, evidence).T, size, np.ones(len(heights))])
+    size = sizes(heights)
+    return np.vstack([np.where(np.isnan(evidence), 0, evidence).T, size, size**2, np.ones(len(heights))])
 
 
 def is_verified(evidence: Floats) -> Flags:

@@ -18,12 +18,12 @@ from passerby.detection.pyramid import Pyramid
 from passerby.fdml.network import Network, moved
 from passerby.workers import slices, spread
 
-SAME_PROPOSAL, SAME_LOOK = 0.55, 0.7  # intersections over union above which one candidate stands for another
+SAME_PROPOSAL, SAME_LOOK = 0.65, 0.75  # intersections over union above which one candidate stands for another
 SAME_PERSON = 0.55
 DOUBT = 8.0  # log-odds lost by a box that lies wholly within a better one
 HEIGHT_SLACK = 1.2  # measured heights are a little off, so boxes this factor outside the range are kept
 # At most this many candidates are rescored, plus one for every two squares of the least height.
-BASE_BUDGET = 100
+BASE_BUDGET = 120
 
 Admit = Callable[[Boxes], Flags]
 

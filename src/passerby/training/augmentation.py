@@ -15,11 +15,10 @@ from passerby.fdml.network import Window
 from passerby.resample import CHANNELS, resized, to_bytes
 from passerby.simd.jit import inline, kernel
 from passerby.simd.lanes import LANES, convert, lane, load, store
-from passerby.training.patches import PERSON
 
-DETAIL = 30  # the least height at which people are drawn before they are shrunk
+DETAIL = 0.62  # patches are warped at about this scale or more, where bilinear sampling does not alias
 GROUP = 48  # windows that share a resolution and a JPEG quality
-ASTRAY = np.array([0.12, 0.1, 0.22])  # how far off badly framed windows are: across, down, log height
+ASTRAY = np.array([0.12, 0.12, 0.25])  # how far off badly framed windows are: across, down, log height
 LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -134,32 +133,38 @@ def _covers(count: int, fine: Window, settings: Augmentation, rng: np.random.Gen
     return np.c_[covers.round().astype(int), rng.integers(count, size=count)]
 
 
-def _bounds(patches: Pixels, settings: Augmentation, rng: np.random.Generator) -> Floats:
+def _bounds(patches: Pixels, person: float, settings: Augmentation, rng: np.random.Generator) -> Floats:
     """Where sampling stops and edge pixels repeat, as they do for a person at the image's edge."""
     count, rows, columns, _ = patches.shape
     bounds = np.tile([0, 0, columns - 1.001, rows - 1.001], (count, 1))
     cut = np.flatnonzero(rng.random(count) < settings.cut_off)
     side = rng.integers(4, size=len(cut))
     reach = (
-        rng.uniform(np.array([0.03, 0.42, 0.03, 0.28])[side], np.array([0.3, 0.6, 0.3, 0.6])[side])
-        * PERSON
-        * rows
+        rng.uniform(np.array([0.03, 0.42, 0.03, 0.28])[side], np.array([0.3, 0.6, 0.3, 0.6])[side]) * person
     )
     bounds[cut, side] = (np.array([columns, rows] * 2)[side] - 1) / 2 + np.where(side < 2, -reach, reach)
     return bounds
 
 
 def _warped(
-    patches: Pixels, fine: Window, settings: Augmentation, astray: Flags, rng: np.random.Generator
+    patches: Pixels,
+    person: float,
+    fine: Window,
+    settings: Augmentation,
+    astray: Flags,
+    rng: np.random.Generator,
 ) -> tuple[Pixels, Floats]:
     count = len(patches)
     shift = rng.uniform(-1, 1, (count, 2)) * settings.shift
     zoom, stretch = rng.uniform(-1, 1, (2, count)) * [[settings.zoom], [settings.stretch]]
     further = rng.normal(0, ASTRAY, (count, 3)).clip(-2 * ASTRAY, 2 * ASTRAY) * astray[:, None]
+    # A box of the wrong size most often has the head or the feet in place.
+    aligned = rng.choice([-1, 0, 0, 1], count)
+    further[:, 1] = np.where(aligned, aligned * np.expm1(further[:, 2]) / 2, further[:, 1])
     shift, zoom = shift + further[:, :2], zoom + further[:, 2]
     angle, mirror = rng.normal(0, settings.rotation, count), rng.choice([-1, 1], count)
 
-    step = PERSON * patches.shape[1] / fine.person * np.exp(-zoom)
+    step = person / fine.person * np.exp(-zoom)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]).transpose(2, 0, 1)
     linear = turn * np.c_[step * mirror * np.exp(-stretch), step][:, :, None]
     centre = (np.array([fine.columns, fine.rows]) - 1) / 2 + shift * fine.person
@@ -167,7 +172,9 @@ def _warped(
 
     out = np.empty((count, *fine.shape, CHANNELS), np.uint8)
     affines, covers = np.dstack([linear, origin]), _covers(count, fine, settings, rng)
-    _warp(patches, affines, _bounds(patches, settings, rng), covers, _colours(count, settings, rng), out)
+    _warp(
+        patches, affines, _bounds(patches, person, settings, rng), covers, _colours(count, settings, rng), out
+    )
     return out, np.c_[shift, stretch, zoom]
 
 
@@ -203,23 +210,27 @@ def _degraded(
 
 def augmented(
     patches: Pixels,
+    person: float,
     heights: Floats,
     window: Window,
     settings: Augmentation,
     rng: np.random.Generator,
     astray: Flags | None = None,
 ) -> tuple[Pixels, Floats]:
-    """A window from each patch, and the offsets of its person. `heights` are the people's in their sources.
+    """A window from each patch, and the offsets of its person.
 
-    The third offset is only the change in log width : height.
+    People are `person` tall in the patches, and were `heights` tall in their sources. The third offset
+    is only the change in log width : height.
     """
-    factor = -(-DETAIL // window.person)
-    fine = Window(int(window.rows * factor), int(window.columns * factor), window.person * factor)
+    factor = max(round(DETAIL * person / window.person), 1)
+    fine = Window(window.rows * factor, window.columns * factor, window.person * factor)
     drawn, offsets = _warped(
-        patches, fine, settings, np.zeros(len(patches), bool) if astray is None else astray, rng
+        patches, person, fine, settings, np.zeros(len(patches), bool) if astray is None else astray, rng
     )
 
-    wanted = np.exp(rng.uniform(np.log(settings.shortest), np.log(fine.person), len(patches)))
+    wanted = np.exp(
+        rng.uniform(np.log(min(settings.shortest, fine.person)), np.log(fine.person), len(patches))
+    )
     # Those that are as blurred already stay as they are.
     wanted[(rng.random(len(patches)) > settings.shrunk) | (wanted > heights / 1.2)] = fine.person
     noise = rng.standard_normal((4 * drawn[0].size, 1), np.float32)

@@ -11,7 +11,7 @@ from passerby.training.progress import Progress, Report
 from passerby.training.recipe import Recipe, Schedule
 
 RECIPE = Recipe(
-    proposer=Schedule(steps=20_000, rounds=3),
+    proposer=Schedule(steps=14_000, rounds=3),
     rescorer=Schedule(steps=20_000, rounds=4),
     cascade=CascadeSettings.detector(),
     drawn=15_000,

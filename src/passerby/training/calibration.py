@@ -23,11 +23,6 @@ LEAST_CASES = 10  # of each outcome, for a fit
 FOUND = 0.4  # intersection over union
 
 
-def uncalibrated() -> Floats:
-    """Weights that rank sensibly before any are fitted."""
-    return np.tile([0.5, 0.5, 0.7, 0.0, 0.0, -2.0], (2, 1))
-
-
 def _views(scene: Scene, pixels: Pixels, heights: tuple[float, float]) -> Iterator[tuple[Scene, Pixels]]:
     """A scene as it is; a cropped person at sizes across the range."""
     if not scene.cropped:
@@ -68,7 +63,7 @@ def fitted(found: search.Candidates, is_person: Flags, weights: Floats, prior: F
     """A logistic regression. With few cases it rescales the `prior` weights, and hardly reshapes them."""
     if min(is_person.sum(), (~is_person).sum()) < LEAST_CASES:
         return prior
-    basis = np.vstack([10 * prior[:-1], 0.3 * np.eye(fusion.TERMS - 1)])
+    basis = np.vstack([10 * prior[:-1], np.diag([0.03, 0.1, 0.1, 0.3, 0.3, 0.1])])
     terms = fusion.terms(found.evidence, boxes.heights(found.boxes))[:-1]
     regression = LogisticRegression(max_iter=1000).fit((basis @ terms).T, is_person, weights)
     return np.r_[regression.coef_[0] @ basis, regression.intercept_]

@@ -13,7 +13,6 @@ from passerby.arrays import Flags, Floats, Pixels
 from passerby.resample import CHANNELS, to_bytes
 from passerby.simd.jit import kernel
 from passerby.simd.lanes import convert, load, store
-from passerby.training.patches import PERSON
 
 # A capsule is a row of: one end (x, y, radius), the other end, a colour with padding, and its opacity.
 ENDS, COLOUR, OPACITY, FIELDS = slice(0, 6), slice(6, 9), 10, 11
@@ -246,12 +245,10 @@ def placed(
     return capsules
 
 
-def paint(canvases: Pixels, capsules: Floats, rng: np.random.Generator) -> None:
+def paint(canvases: Pixels, person: float, capsules: Floats, rng: np.random.Generator) -> None:
     """Draw groups of capsules on patches, in their light, and with folds borrowed from their texture."""
     count, rows, columns, _ = canvases.shape
-    capsules = placed(
-        capsules, np.full(count, columns / 2), np.full(count, rows / 2), np.full(count, PERSON * rows)
-    )
+    capsules = placed(capsules, np.full(count, columns / 2), np.full(count, rows / 2), np.full(count, person))
     grey = canvases[..., 1].astype(np.float32)
     ambient = canvases[:, ::4, ::4, :3].mean(axis=(1, 2))
     lighting = ((ambient + 60) / (ambient.mean(axis=1, keepdims=True) + 60)) ** 0.5

@@ -161,7 +161,13 @@ class Fit:
         # Some people are framed badly on purpose, to teach where the box should go.
         astray = is_person & (rng.random(len(patches)) < ASTRAY)
         windows, offsets = augmented(
-            patches, facts["height"], self.architecture.window, self.augmentation, rng, astray
+            patches,
+            self.sources[0].patches.window.person,
+            facts["height"],
+            self.architecture.window,
+            self.augmentation,
+            rng,
+            astray,
         )
         targets = _fit_of(offsets, aspect) * is_person
         offsets[:, 2] += np.log(facts["aspect"] / aspect)

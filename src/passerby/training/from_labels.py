@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from passerby import boxes
+from passerby.arrays import Floats
 from passerby.covariance import CascadeSettings
+from passerby.detection import fusion
 from passerby.detection.detector import DEFAULT_MIN_HEIGHT, LEAST_MIN_HEIGHT, Detector
 from passerby.detection.model import Model, Settings
 from passerby.errors import PasserbyError, import_extra
@@ -43,6 +45,13 @@ def _is_grey(scenes: Scenes) -> bool:
     return all(np.ptp(pixels[::4, ::4], axis=2).mean() < 2 for pixels in scenes.read(some))
 
 
+def _prior(heights: Floats) -> tuple[float, ...]:
+    """Fusion weights that favour the labels' heights. With little data the small network earns a large say."""
+    sizes = fusion.sizes(heights)
+    mean, variance = float(sizes.mean()), max(float(sizes.var()), 0.25**2)
+    return 0.9, 0.5, 0.7, 0, mean / variance, -0.5 / variance, -2 - 0.5 * mean**2 / variance
+
+
 def recipe_for(
     training: Scenes, unseen: Scenes, *, both_polarities: bool, effort: float, seed: int
 ) -> Recipe:
@@ -54,7 +63,8 @@ def recipe_for(
     high: float
     low, high = max(math.floor(0.9 * shortest), LEAST_MIN_HEIGHT + 1), max(math.ceil(1.4 * tallest), 12)
     settings = Settings(aspect=aspect, min_height=low, max_height=high)
-    if any(scene.cropped for scene in training.labels):  # crops do not say how tall people will be
+    cropped = any(scene.cropped for scene in training.labels)
+    if cropped:  # crops do not say how tall people will be
         settings, low, high = Settings(aspect=aspect), DEFAULT_MIN_HEIGHT, math.inf
 
     grey = _is_grey(training)
@@ -64,19 +74,28 @@ def recipe_for(
     detailed = all(np.greater_equal(tall, LEAST_TALL))
     effort *= float(np.clip(math.sqrt(len(training.people) / 1000), 0.25, 1.25))
     teacher = Schedule.teacher_weight * detailed
+    staged, overhead = 1000 * math.ceil(5 * min(effort, 1)), aspect >= 0.48
+    augmentation = Augmentation(aspect=aspect, shortest=min(low, 28), inverted=0.5 * both_polarities)
+    if grey:  # in a thermal image, brightness itself is evidence
+        augmentation = replace(augmentation, colour=False, lighting=0.7, hidden=0.05)
+    if overhead:  # from above, people lean every way and are foreshortened
+        augmentation = replace(augmentation, rotation=0.12, stretch=0.25)
     return Recipe(
-        proposer=Schedule(math.ceil(6000 * effort), 2, teacher_weight=teacher),
-        rescorer=Schedule(math.ceil(4500 * effort), 2, teacher_weight=teacher),
+        proposer=Schedule(math.ceil(7000 * effort), 2, teacher_weight=teacher),
+        rescorer=Schedule(math.ceil(3200 * effort), 2, teacher_weight=teacher),
         cascade=CascadeSettings.detector(stages=(16, 16, 32, 32, 48)) if detailed else None,
         settings=settings,
         heights=(low, high),
-        augmentation=Augmentation(
-            aspect=aspect, shortest=min(low, 28), colour=not grey, inverted=0.5 * both_polarities
-        ),
-        # Drawn people stand upright in daylight.
-        drawn=0 if grey or aspect > 0.55 else 1000 * math.ceil(5 * min(effort, 1)),
+        augmentation=augmentation,
+        # Drawn people stand upright in daylight. In thermal images real ones are easy to cut out instead.
+        drawn=0 if grey or overhead else staged,
+        cut_outs=staged if grey else 0,
+        # Where people have few pixels, their surroundings say more than an enlargement does.
+        context=1.8 if np.median(heights) < TINY and not detailed else 1,
+        normalises=not grey,
         most_mistakes=math.ceil(20_000 * min(effort, 1)) + 1000,
         most_scenes=300,
+        prior=Recipe.prior if cropped else _prior(heights),
         seed=seed,
     )
 

@@ -60,13 +60,19 @@ def body_parts(scenes: Scenes, count: int, least_height: float, rng: np.random.G
         yield Pyramid(pixels), found[(boxes.iou(found, scene.people) < 0.32).all(axis=1)], False
 
 
-def _varied(scene: Scene, pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """A scene without people is as good a source turned or resized, and then makes new mistakes."""
-    if len(scene.people) or len(scene.ignored):
-        return pixels
-    pixels = np.rot90(pixels, rng.choice(4, p=[0.55, 0.15, 0.15, 0.15]))
+def _varied(scene: Scene, pixels: Pixels, rng: np.random.Generator) -> tuple[Scene, Pixels]:
+    """Background is as good a source turned or resized, and then leads to new mistakes."""
+    if scene.cropped:
+        return scene, pixels
+    people, ignored = scene.people, scene.ignored
+    for _ in range(rng.choice(4, p=[0.55, 0.15, 0.15, 0.15])):
+        # A person on their side is neither to be found nor to be learned as background.
+        people, ignored = people[:0], np.vstack([people, ignored])[:, [1, 2, 3, 0]] * [1, -1, 1, -1]
+        pixels, ignored = np.rot90(pixels), ignored + np.array([0, 1, 0, 1]) * pixels.shape[1]
     factor = 1 if rng.random() < 0.5 else np.exp(rng.uniform(-0.7, 0.3))
-    return resized(pixels, (max(round(pixels.shape[0] * factor), 1), max(round(pixels.shape[1] * factor), 1)))
+    rows, columns = (max(round(side * factor), 1) for side in pixels.shape[:2])
+    scale = [columns / pixels.shape[1], rows / pixels.shape[0]] * 2
+    return Scene(people * scale, ignored * scale), resized(pixels, (rows, columns))
 
 
 def mistakes(
@@ -81,8 +87,9 @@ def mistakes(
     whole = at_most(scenes.where(lambda scene: not scene.cropped), most_scenes, rng)
     cropped = at_most(scenes.where(lambda scene: scene.cropped), most_scenes // 2, rng)
     each = -(-count // max(len(whole), 1))
-    for scene, pixels in scenes.chosen(sorted(whole + cropped)):
-        pyramid = Pyramid(_varied(scene, pixels, rng), threads)
+    for original in scenes.chosen(sorted(whole + cropped)):
+        scene, pixels = _varied(*original, rng)
+        pyramid = Pyramid(pixels, threads)
         found = find(pyramid)
         found = found[is_background(scene, found)]
         # Small windows are so many that they would crowd out the rest.

@@ -11,7 +11,6 @@ from passerby.detection.model import Model
 from passerby.detection.pyramid import Pyramid
 from passerby.fdml.network import Network
 from passerby.resample import crops_of_each
-from passerby.training.calibration import uncalibrated
 from passerby.training.fitting import Fit
 from passerby.training.progress import Advance
 from passerby.training.recipe import Recipe, Schedule, proposer_for, rescorer_for
@@ -36,7 +35,7 @@ def _gated(proposer: Network, stock: Stock) -> Model:
     box = proposer.window.around(patch.centre)[0]
     gates = proposer.assess(crops_of_each(stock.plain.pixels, box, proposer.window.shape)).gate
     settings = replace(recipe.settings, gate=float(np.quantile(gates, 1 - recipe.passed)))
-    return Model(proposer, None, None, uncalibrated(), settings)
+    return Model(proposer, None, None, np.tile(recipe.prior, (2, 1)), settings)
 
 
 def train_proposer(scenes: Scenes, recipe: Recipe, start: Network | None, advance: Advance) -> Model:
@@ -79,8 +78,8 @@ def train_rescorer(
 
         stock.mine(find, 0.25, recipe.most_scenes)
 
-    architecture = rescorer_for(recipe.settings.aspect, recipe.normalises)
+    architecture = rescorer_for(recipe.settings.aspect, recipe.context, recipe.normalises)
     fit = Fit(
-        architecture, stock.sources(mistakes=48, plain=2), recipe.augmentation, recipe.rescorer, rng, start
+        architecture, stock.sources(mistakes=42, plain=2), recipe.augmentation, recipe.rescorer, rng, start
     )
     return replace(model, rescorer=_fit(fit, stock, recipe.rescorer, mine, advance))

@@ -13,14 +13,14 @@ from passerby.detection.pyramid import Pyramid
 from passerby.fdml.network import Window
 from passerby.resample import CHANNELS
 
-PERSON = 0.6  # of a patch's height
 # The facts kept with each patch: the person's height in the source image, their width : height (NaN where it
 # is not known), and the patch's current loss, which sets how often it is drawn.
 FACTS = np.dtype([("height", np.float32), ("aspect", np.float32), ("loss", np.float32)])
 
 
-def patch_window(aspect: float, rows: int) -> Window:
-    return Window(rows, 2 * round(PERSON * rows * (aspect + 0.6) / 2), PERSON * rows)
+def patch_window(aspect: float, rows: int, context: float = 1) -> Window:
+    person = 0.6 * rows
+    return Window(rows, 2 * round(person * (aspect + 0.6) / 2), person / context)
 
 
 class Patches:

@@ -18,8 +18,8 @@ def proposer_for(aspect: float) -> Architecture:
     return Architecture(Window(20, 2 * across + 6, 15), shapes, normalises=False)
 
 
-def rescorer_for(aspect: float, normalises: bool = True) -> Architecture:
-    """People 32 px tall."""
+def rescorer_for(aspect: float, context: float = 1, normalises: bool = True) -> Architecture:
+    """People 32 px tall, unless they give way to context."""
     across = max(round(8 * aspect) - 2, 2)
     shapes = (
         Shape(3, 3, 2, 16),
@@ -29,7 +29,7 @@ def rescorer_for(aspect: float, normalises: bool = True) -> Architecture:
         Shape(6, across, 1, 96),
         Shape(1, 1, 1, 32),
     )
-    return Architecture(Window(42, 4 * across + 18, 32), shapes, normalises)
+    return Architecture(Window(42, 4 * across + 18, 32 / context), shapes, normalises)
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,15 @@ class Recipe:
     heights: tuple[float, float] = (12, math.inf)  # searched while mining and calibrating
     augmentation: Augmentation = field(default_factory=Augmentation)
     drawn: int = 0  # how many drawn people to stage in each round
-    grouped: int = 0  # and how many real people to give a real neighbour
+    cut_outs: int = 0  # and how many real ones to cut out and paste elsewhere
+    context: float = 1.0  # the rescorer sees this many times as far around a person, in as many pixels
     normalises: bool = True  # whether the rescorer evens out each window's brightness and contrast
     cascade: CascadeSettings | None = None
     most_people: int = 12_000  # with the next two, bounds memory and time however large the data is
     most_mistakes: int = 40_000
     most_scenes: int = 1300  # searched in one round of mining
     passed: float = 0.0015  # the share of background windows that the proposer's gate lets through
+    prior: tuple[float, ...] = (0.25, 0.6, 0.8, 0, 0, 0, -3)  # the fusion's weights before calibration
     people_per_scene: float = 1.0  # the prior behind confidence, where the people come as crops
     seed: int = 0
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from passerby.arrays import Floats, Pixels
+from passerby.arrays import Flags, Floats, Pixels
+from passerby.resample import crops
 from passerby.training import figures
 from passerby.training.patches import Patches
 
@@ -44,7 +45,7 @@ def stage_people(backgrounds: Patches, count: int, into: Patches, rng: np.random
             _companions(AT_ONCE, 0.3, 0.1, -1, rng),
         ]
         in_front = [_companions(AT_ONCE, 0.25, 0.13, 1, rng), _props(AT_ONCE, 0.2, rng)]
-        figures.paint(canvases, np.hstack([*behind, bodies, *in_front]), rng)
+        figures.paint(canvases, into.window.person, np.hstack([*behind, bodies, *in_front]), rng)
         into.add(canvases, into.window.person, aspects)
 
 
@@ -53,17 +54,35 @@ def stage_company(people: Patches, count: int, into: Patches, rng: np.random.Gen
     for _ in range(count // AT_ONCE):
         canvases = _canvases(people, AT_ONCE, rng)
         figures.paint(
-            canvases, np.hstack([_companions(AT_ONCE, 0.6, 0.2, 1, rng), _props(AT_ONCE, 0.5, rng)]), rng
+            canvases,
+            into.window.person,
+            np.hstack([_companions(AT_ONCE, 0.6, 0.2, 1, rng), _props(AT_ONCE, 0.5, rng)]),
+            rng,
         )
         into.add(canvases, into.window.person)
+
+
+def _stacked(count: int, shown: Flags, rng: np.random.Generator) -> Floats:
+    """A shorter person under another, or under clutter, who together fill a tall one's box."""
+    size, across = rng.uniform(0.5, 0.68, count), rng.normal(0, 0.05, (2, count))
+    lift, is_person = (1 - size) / 2, rng.random(count) < 0.6
+    return np.hstack(
+        [
+            figures.placed(figures.people(count, rng)[0], across[0], -lift, 0.93 * size, shown & is_person),
+            figures.placed(figures.people(count, rng)[0], across[1], lift, size, shown),
+            figures.placed(
+                figures.clutter(count, rng, 3), across[0], -0.6 * lift, size + 0.2, shown & ~is_person
+            ),
+        ]
+    )
 
 
 def stage_decoys(backgrounds: Patches, count: int, into: Patches, rng: np.random.Generator) -> None:
     """What is drawn in the same way but is no match: clutter, and people who are far off in size or place."""
     for _ in range(count // AT_ONCE):
         canvases = _canvases(backgrounds, AT_ONCE, rng)
-        kind = rng.choice(5, AT_ONCE, p=[0.5, 0.2, 0.08, 0.12, 0.1])
-        _, larger, smaller, above, between = kind == np.arange(5)[:, None]
+        kind = rng.choice(6, AT_ONCE, p=[0.42, 0.16, 0.05, 0.09, 0.08, 0.2])
+        thing, larger, smaller, above, between, stacked = kind == np.arange(6)[:, None]
         sign, zero = rng.choice([-1, 1], AT_ONCE), np.zeros(AT_ONCE)
         size = np.select(
             [larger, smaller], [rng.uniform(1.9, 4, AT_ONCE), rng.uniform(0.3, 0.52, AT_ONCE)], 1
@@ -73,36 +92,69 @@ def stage_decoys(backgrounds: Patches, count: int, into: Patches, rng: np.random
             above, sign * rng.uniform(0.5, 0.9, AT_ONCE), rng.uniform(-0.5, 0.5, AT_ONCE) * np.abs(size - 1)
         )
         groups = [
-            figures.placed(figures.shadows(AT_ONCE, rng), zero, zero, size, kind == 0),
-            figures.placed(figures.clutter(AT_ONCE, rng), zero, zero, size, kind == 0),
-            figures.placed(figures.people(AT_ONCE, rng)[0], across, down, size, kind > 0),
+            figures.placed(figures.shadows(AT_ONCE, rng), zero, zero, size, thing),
+            figures.placed(figures.clutter(AT_ONCE, rng), zero, zero, size, thing),
+            figures.placed(figures.people(AT_ONCE, rng)[0], across, down, size, ~(thing | stacked)),
             figures.placed(figures.people(AT_ONCE, rng)[0], -across, down, size, between & (sign > 0)),
+            _stacked(AT_ONCE, stacked, rng),
         ]
-        figures.paint(canvases, np.hstack(groups), rng)
+        figures.paint(canvases, into.window.person, np.hstack(groups), rng)
         into.add(canvases, into.window.person, loss=0.3)
 
 
-def stage_groups(people: Patches, count: int, into: Patches, rng: np.random.Generator) -> None:
-    """Real people beside real people, who are cut out by how they differ from the ground around them."""
-    rows, columns, person = people.window
+def _pasted(canvas: Pixels, patch: Pixels, shift: tuple[int, int], strength: float, person: float) -> Pixels:
+    """A copy of `canvas`, plus how a patch's person differs from the ground beside them. Heat adds up so."""
+    rows, columns = patch.shape[:2]
     down, across = np.ogrid[-rows / 2 + 0.5 : rows / 2, -columns / 2 + 0.5 : columns / 2]
-    inside = (6 * (1 - np.hypot(down / (0.58 * person), across / (columns / 2 - 0.22 * person)))).clip(0, 1)
+    reach = np.hypot((down - shift[0]) / (0.7 * person), (across - shift[1]) / (0.45 * person))
+    opacity = strength * (5 * (1 - reach)).clip(0, 1)[..., None]
+    heat = np.roll(patch, shift, (0, 1)) - np.median(patch[::8, [0, -1]], axis=(0, 1))
+    levels = np.append(canvas[..., :3], patch[..., :3])
+    return (canvas + opacity * heat + 0.5).clip(levels.min(), levels.max()).astype(np.uint8)
+
+
+def stage_cut_outs(
+    people: Patches, backgrounds: Patches, count: int, into: Patches, rng: np.random.Generator
+) -> None:
+    """Real people beside other real people, or fainter and on other ground. For thermal images."""
     for first, second in rng.integers(len(people), size=(count, 2)):
-        other, facts = people.pixels[second].astype(np.float32), people.facts[first]
-        contrast = np.abs(other - np.median(other[::8, [0, -1]], axis=(0, 1)))[..., :3].max(axis=2) * inside
-        opacity = (3 * contrast / (contrast.max() + 1) - 0.7).clip(0, 1)[..., None]
-        angle = rng.uniform(0, 2 * np.pi)
-        shift = (
-            rng.uniform(0.6, 1.2) * person * np.array([0.7 * np.sin(angle), 0.42 * np.cos(angle)])
-        ).astype(int)
-        source = tuple(
-            slice(max(-step, 0), size - max(step, 0))
-            for step, size in zip(shift, (rows, columns), strict=True)
+        patch, facts = people.pixels[first], people.facts[first]
+        if rng.random() < 0.5:
+            angle, reach = rng.uniform(0, 2 * np.pi), rng.uniform(0.6, 1.2) * people.window.person
+            shift = round(0.7 * reach * np.sin(angle)), round(0.42 * reach * np.cos(angle))
+            staged = _pasted(patch, people.pixels[second], shift, 1, people.window.person)
+        else:
+            staged = _pasted(
+                backgrounds.pixels[rng.integers(len(backgrounds))],
+                patch,
+                (0, 0),
+                rng.uniform(0.5, 1.1),
+                people.window.person,
+            )
+        into.add(staged[None], facts["height"], facts["aspect"])
+
+
+def stage_huddles(people: Patches, count: int, into: Patches, rng: np.random.Generator) -> None:
+    """Two or three shorter real people, who together fill a tall one's box."""
+    window = people.window
+
+    def shrunk(size: float, lift: float) -> Pixels:
+        seen = window.around(window.centre) / size
+        seen += (
+            np.tile([window.columns, window.rows], 2) / 2 * (1 - 1 / size)
+            + np.array([0, 1, 0, 1]) * lift / size
         )
-        target = tuple(
-            slice(max(step, 0), size - max(-step, 0))
-            for step, size in zip(shift, (rows, columns), strict=True)
-        )
-        canvas = people.pixels[first].copy()
-        canvas[target] = canvas[target] + (other[source] - canvas[target]) * opacity[source]
-        into.add(canvas[None], facts["height"], facts["aspect"])
+        return crops(people.pixels[rng.integers(len(people))], seen, window.shape)[0]
+
+    for size in rng.uniform(0.42, 0.62, count):
+        lift = (1 - size) / 2 * window.person
+        canvas = shrunk(size, -lift)
+        for down in (-lift, rng.uniform(-lift, lift))[: rng.integers(1, 3)]:
+            canvas = _pasted(
+                canvas,
+                shrunk(size, 0),
+                (round(down), round(rng.normal(0, 0.13 * window.person))),
+                1,
+                size * window.person,
+            )
+        into.add(canvas[None], window.person, loss=0.3)

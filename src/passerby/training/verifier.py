@@ -41,7 +41,9 @@ def train_verifier(model: Model, scenes: Scenes, held_out: Scenes, recipe: Recip
     )
 
     def rendered(pool: Patches, indices: Integers) -> Pixels:
-        return augmented(pool.pixels[indices], pool.facts["height"][indices], window, gentle, rng)[0]
+        return augmented(
+            pool.pixels[indices], pool.window.person, pool.facts["height"][indices], window, gentle, rng
+        )[0]
 
     def sample(*wanted: tuple[Patches, float]) -> Pixels:
         parts = [np.empty((0, *window.shape, 4), np.uint8)]
