@@ -55,3 +55,12 @@ def test_only_what_changed_is_searched_and_a_new_size_starts_afresh(clip):
     assert len(camera.focus(Pyramid(clip[0]), 12, np.inf)) == 0
     assert camera.focus(Pyramid(changed), 12, np.inf)[:, :4].tolist() == [[100, 200, 116, 240]]
     assert camera.focus(Pyramid(changed[:200]), 12, np.inf)[:, :4].tolist() == [[0, 0, 384, 200]]
+
+
+def test_boxes_are_steadied_by_their_own_past_only(clip):
+    camera, person = FixedCamera(), np.array([[100.0, 100, 140, 200]])
+    camera.focus(Pyramid(clip[0]), 12, np.inf)
+    camera.remember(person, np.array([5.0]))
+    moved_on, duplicate, stranger = person + 5, person - 3, person + 100
+    steadied = camera.steadied(np.vstack([moved_on, duplicate, stranger]))
+    np.testing.assert_allclose(steadied, np.vstack([person + 4, duplicate, stranger]))

@@ -161,6 +161,7 @@ class Detector:
             found, odds = found[np.isfinite(odds)], odds[np.isfinite(odds)]
         found, odds = search.merged(model, found, odds)
         if camera:
+            found = replace(found, boxes=camera.steadied(found.boxes))
             camera.remember(found.boxes, odds)
 
         people = Detections(boxes.clipped(found.boxes, columns, rows), fusion.confidence(odds))

@@ -11,13 +11,14 @@ from passerby.detection.pyramid import Pyramid
 MOVING = 0.2  # the share of a box that must have changed
 SURE, STILL_THERE = 2.2, 0.0  # log-odds for an unmoving person to be believed at first, and from then on
 MOST_CREDIT = 3.0  # log-odds that motion can add
+STEADYING = 0.2  # the last frame's share in a box
 MEMORY = 20  # frames that a person is looked for, and kept out of the background, after they were last seen
 CLOSE_LOOK = 8  # frames between searches for much shorter people next to known ones
 SWEEP = 64  # frames between searches of the whole frame
 
 
 class FixedCamera:
-    """Steers one camera's search. For each frame: `focus`, search with `admit`, `weigh`, `remember`."""
+    """Steers one camera's search. For each frame: `focus`, search with `admit`, and so on down."""
 
     def __init__(self) -> None:
         self.background: Background | None = None
@@ -84,6 +85,17 @@ class FixedCamera:
         return np.where(
             self.background.changed(people) >= MOVING, odds + credit, np.where(believed, odds, -np.inf)
         )
+
+    def steadied(self, people: Boxes) -> Boxes:
+        """Each box drawn a little toward the same person's in the last frame, which damps its jitter."""
+        last = self._people[self._ages == 0]
+        if not (len(last) and len(people)):
+            return people
+        overlaps = boxes.iou(people, last) > 0.45
+        # People come best first, so a duplicate never takes a better box's past.
+        paired = overlaps & (overlaps.cumsum(axis=0) == 1)
+        paired &= paired.sum(axis=1, keepdims=True) == 1
+        return people + STEADYING * (paired @ last - paired.any(axis=1, keepdims=True) * people)
 
     def remember(self, people: Boxes, odds: Floats) -> None:
         """Take in the frame's merged results."""
