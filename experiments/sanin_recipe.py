@@ -10,7 +10,7 @@ from PIL import Image
 from experiments.context import Context
 from experiments.datasets import Inria, centre
 from experiments.plots import miss_rates
-from experiments.sanin_figures import report
+from experiments.sanin_figures import Runs, report
 from experiments.sanin_protocols import WIDE, InriaProtocol, inria_backgrounds, inria_positives
 from passerby import covariance
 from passerby.arrays import Pixels
@@ -37,17 +37,18 @@ def jittered(people: Pixels, rng: np.random.Generator) -> Pixels:
     windows = []
     for source in (*people, *recompressed(people)):
         centres = middle + rng.uniform(-SHIFT, SHIFT, (COPIES // 2, 2))
+        # The height stretches once. The width follows it, and stretches again.
         halves = half * np.exp(rng.uniform(-STRETCH, STRETCH, (COPIES // 2, 2)).cumsum(axis=1)[:, ::-1])
         centres[0], halves[0] = centres[0].round(), half  # whole pixels, so that one copy is not blurred
         windows.append(crops(source, np.hstack([centres - halves, centres + halves]), WIDE))
     return np.concatenate(windows)
 
 
-def _run(data: InriaProtocol, seed: int) -> dict[str, Any]:
+def _run(data: InriaProtocol, changes: dict[str, int], seed: int) -> dict[str, Any]:
     rng, people = np.random.default_rng(seed), inria_positives(Inria(data.root), "Train")
     held_out = np.arange(len(people)) // RUN % HELD_OUT == seed % HELD_OUT
     miner = covariance.ScanMiner(inria_backgrounds(data.root, "Train"), WIDE, rng, budget=1_500_000)
-    positives, settings = jittered(people[~held_out], rng), covariance.CascadeSettings.detector()
+    positives, settings = jittered(people[~held_out], rng), covariance.CascadeSettings.detector(**changes)
     cascade = covariance.train_cascade(positives, jittered(people[held_out], rng), miner, settings, rng)
 
     tested, others = inria_positives(Inria(data.root), "Test"), data.negative_scores(cascade)
@@ -60,14 +61,18 @@ def _run(data: InriaProtocol, seed: int) -> dict[str, Any]:
 
 
 def recipe(context: Context) -> None:
-    """The second curve checks that the cascade does not tell people from backgrounds by their file format."""
     data = InriaProtocol(context.data, WIDE, every=1)
-    runs = [context.cached(f"sanin-recipe-{seed}", partial(_run, data, seed)) for seed in context.seeds]
+
+    def runs(key: str, **changes: int) -> Runs:
+        return [context.cached(f"{key}-{seed}", partial(_run, data, changes, seed)) for seed in context.seeds]
+
+    full = runs("sanin-recipe")
+    # A control: the cascade must not tell people from backgrounds by their file format.
+    through_jpeg = [{**run, "misses": run["jpeg_misses"]} for run in full]
     methods = {
-        "detector's recipe": runs,
-        f"the same, test people at JPEG quality {JPEG_QUALITY}": [
-            {**run, "misses": run["jpeg_misses"]} for run in runs
-        ],
+        "detector's recipe": full,
+        f"the same, test people at JPEG quality {JPEG_QUALITY}": through_jpeg,
+        "one space of six nodes, at the same cost": runs("sanin-recipe-one-space", spaces=1, nodes=6),
     }
     report(context, "sanin-recipe", {"INRIA, 16 px margin": (data, methods)})
 
