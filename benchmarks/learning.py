@@ -56,8 +56,13 @@ def adapting() -> Table:
             image.id: Detections(each.xyxy * shrink, each.confidence)
             for image, each in zip(later, map(detector.detect, images), strict=True)
         }
-        lamr = evaluate(labels.subset(later), found, min_height=NEAR.min_height).lamr
-        return [f"{100 * lamr:.1f}", duration(seconds(partial(run, detector, images), 5) / len(images))]
+        results = (
+            evaluate(labels.subset(later), found, iou=iou, min_height=NEAR.min_height) for iou in (0.5, 0.4)
+        )
+        return [
+            "{:.1f} ({:.1f})".format(*(100 * result.lamr for result in results)),
+            duration(seconds(partial(run, detector, images), 5) / len(images)),
+        ]
 
     def run(detector: Detector, images: list) -> None:
         exhaust(map(detector.detect, images))

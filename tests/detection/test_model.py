@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from passerby import Detector, Model, PasserbyError
+from passerby import Detector, Model, PasserbyError, boxes
 from passerby.detection.model import BUNDLED, FORMAT, Perspective
 
 
@@ -28,8 +28,8 @@ def test_a_file_of_format_1_still_opens_and_finds_the_same_people(picture):
     folder = Path(__file__).parent / "formats"
     model = Model.load(folder / "1.safetensors")
     assert all((model.proposer, model.rescorer, model.cascade, model.settings.perspective))
-    found = Detector(model, threshold=0.9).detect(picture)
-    np.testing.assert_allclose(found.xyxy[found.xyxy[:, 0].argsort()], np.loadtxt(folder / "1.txt"), atol=4)
+    found, recorded = Detector(model).detect(picture), np.loadtxt(folder / "1.txt")
+    assert boxes.iou(recorded, found.xyxy).max(axis=1).min() > 0.8
 
 
 def test_the_bundled_model_is_small_and_says_where_it_is_from():

@@ -91,3 +91,12 @@ def test_too_few_people_and_bad_options_are_refused(labels, tmp_path):
         train(thermal(tmp_path, 4, seed=0, people=1))
     with pytest.raises(PasserbyError, match="effort"):
         train(labels, effort=0)
+
+
+def test_images_that_are_all_ignored_are_refused(labels, tmp_path):
+    truth = json.loads(labels.read_text())
+    everything = {"category_id": 1, "bbox": [0, 0, 160, 120], "iscrowd": 1}
+    truth["annotations"] += [everything | {"image_id": image["id"]} for image in truth["images"]]
+    (tmp_path / "ignored.json").write_text(json.dumps(truth))
+    with pytest.raises(PasserbyError, match="no background"):
+        train(tmp_path / "ignored.json", images=labels.parent, effort=0.01)

@@ -109,6 +109,6 @@ def adapt(
         model = train_rescorer(model, scenes, recipe, start.rescorer, advance)
     data = f"{Path(name).name}: {people} model-labelled views of people in {peopled} frames"
     provenance = {"data": data, "recipe": repr(recipe), "started_from": start.fingerprint}
-    # The scenery now scores far below the bundled gate, so keeping that gate leaves little to rescore.
-    settings = replace(start.settings, perspective=perspective)
+    # The scenery now scores far below the bundled gate, and its people above, so the gate can rise.
+    settings = replace(start.settings, gate=start.settings.gate + 0.5, perspective=perspective)
     return replace(model, cascade=start.cascade, settings=settings, provenance=provenance)

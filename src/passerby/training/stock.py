@@ -6,6 +6,7 @@ import numpy as np
 
 from passerby.arrays import Boxes
 from passerby.detection.pyramid import Pyramid
+from passerby.errors import PasserbyError
 from passerby.training import mining, staging
 from passerby.training.patches import Patches, Source, patch_window
 from passerby.training.recipe import Recipe
@@ -29,6 +30,10 @@ class Stock:
         self.company = Patches(window, recipe.drawn // 2 + recipe.cut_outs)
         self.people.cut(mining.people(scenes, recipe.most_people, rng))
         self.plain.cut(mining.backgrounds(scenes, plain, recipe.heights, rng), loss=0.1)
+        if not len(self.plain):
+            raise PasserbyError(
+                "the images have no background to learn from: people and ignore regions cover them"
+            )
         self.parts.cut(mining.body_parts(scenes, plain // 2, recipe.heights[0], rng))
 
     def stage(self) -> None:
