@@ -46,7 +46,7 @@ def _is_grey(scenes: Scenes) -> bool:
 
 
 def _prior(heights: Floats) -> tuple[float, ...]:
-    """Fusion weights that favour the labels' heights. With little data the small network earns a large say."""
+    """Fusion weights that favour the labels' heights. With little data, the proposer counts for much."""
     sizes = fusion.sizes(heights)
     mean, variance = float(sizes.mean()), max(float(sizes.var()), 0.25**2)
     return 0.9, 0.5, 0.7, 0, mean / variance, -0.5 / variance, -2 - 0.5 * mean**2 / variance
