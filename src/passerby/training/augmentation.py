@@ -93,7 +93,7 @@ def _colours(count: int, settings: Augmentation, rng: np.random.Generator) -> Fl
     """Affine maps of colour: rows for red, green, blue and one."""
     grey = np.outer(LUMA, np.ones(3))
     orders = np.where(rng.random((count, 1)) < 0.3, rng.random((count, 3)).argsort(axis=1), np.arange(3))
-    saturation = np.exp(rng.normal(0.05, 0.35, count)) * (rng.random(count) > 0.27) * settings.colour
+    saturation = np.exp(rng.normal(0.05, 0.35, count)) * (rng.random(count) > 0.15) * settings.colour
     matrices = grey + saturation[:, None, None] * ((np.eye(3) - grey) @ np.eye(3)[orders])
     contrast = np.exp(rng.normal(0.05, 0.25, (count, 1)))
     exposure = np.exp(
@@ -187,7 +187,7 @@ def _compressed(windows: Pixels, rng: np.random.Generator) -> Pixels:
     count, rows, columns, _ = windows.shape
     file = io.BytesIO()
     Image.frombuffer("RGBX", (columns, count * rows), windows).save(
-        file, "JPEG", quality=int(rng.integers(25, 90))
+        file, "JPEG", quality=int(rng.integers(35, 95))
     )
     return np.frombuffer(bytearray(Image.open(file).tobytes("raw", "RGBX")), np.uint8).reshape(windows.shape)
 
@@ -203,7 +203,7 @@ def _degraded(
     strengths = rng.exponential(3, count) * (rng.random(count) < 0.5)
     starts = rng.integers((len(noise) - windows[0].size) // CHANNELS, size=count) * CHANNELS
     _grain(windows, noise, starts, strengths, rng.uniform(-0.5, 0.7, count))
-    if rng.random() < 0.5:
+    if rng.random() < 0.3:
         windows = _compressed(windows, rng)
     return _rescaled(windows, window.shape)
 
