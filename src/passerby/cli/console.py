@@ -50,7 +50,7 @@ def announce_compilation() -> None:
     from passerby.detection.warmup import is_compiled
 
     if not is_compiled():
-        console.print("Compiling for this processor. This takes about 20 s, on the first run only.")
+        console.print("Compiling for this processor. This takes about 10 s, on the first run only.")
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:
