@@ -35,7 +35,7 @@ from passerby.fdml.convolution import forward
 from passerby.fdml.network import Network
 from passerby.io.video import count_frames, read_frames
 from passerby.resample import resized
-from passerby.simd.dot import BLOCK, VECTORS, block_product
+from passerby.simd.dot import BLOCK, VECTORS, aligned, block_product
 from passerby.simd.jit import kernel
 from passerby.simd.lanes import store
 
@@ -157,7 +157,7 @@ def _peak(values: Any, starts: Any, taps: Any, weights: Any, rounds: int) -> Non
         joined = sums[0]
         for index in range(1, len(sums)):
             joined += sums[index]
-        store(values, 0, joined)
+        store(values, 496, joined)
 
 
 def _products(network: Network, rows: int, columns: int) -> int:
@@ -170,10 +170,10 @@ def _products(network: Network, rows: int, columns: int) -> int:
 
 
 def kernels() -> Table:
-    model, taps, rounds = Model.bundled(), 192, 20_000
+    model, taps, rounds = Model.bundled(), 128, 2000
     operands = np.ones(512, np.int32), np.arange(BLOCK, dtype=np.uint32), np.arange(taps, dtype=np.uint32)
-    weights = np.ones((taps, 16 * VECTORS), np.int32)
-    peak = rounds * BLOCK * weights.size * 4 / seconds(lambda: _peak(*operands, weights, rounds), 5)
+    weights = aligned(np.ones((taps, 16 * VECTORS), np.int32))
+    peak = rounds * BLOCK * weights.size * 4 / seconds(lambda: _peak(*operands, weights, rounds), 50)
     rows = [["The core's limit for 8-bit products", f"{peak / 1e9:.0f} G multiply-adds/s", "100%"]]
     for name, network, shape in (
         ("Dense scan", model.proposer, (1, 210, 200)),

@@ -1,8 +1,9 @@
 """Threads within one call. Work is cut so that results never depend on how many there are."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
@@ -42,3 +43,23 @@ def slices(count: int, threads: int, least: int, most: int) -> list[slice]:
     """Cut a range into parts of `least` to `most`, a few for each thread."""
     size = most if threads == 1 else min(max(-(-count // (2 * threads)), least), most)
     return [slice(first, first + size) for first in range(0, max(count, 1), size)]
+
+
+def in_order(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[Result]:
+    """`work` on a stream of tasks, several at once. If the stream fails, what came before is given first."""
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads, thread_name_prefix="passerby") as pool:
+        failure, source = None, iter(tasks)
+        while True:
+            try:
+                running.append(pool.submit(work, next(source)))
+            except StopIteration:
+                break
+            except Exception as error:
+                failure = error
+                break
+            if len(running) > threads:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+    if failure:
+        raise failure

@@ -176,3 +176,10 @@ def test_kernels_run_where_no_cache_can_be_written():
 def test_miss_rates_on_the_public_scenes(data, scene, min_height, iou, most):
     detector = Detector(min_height=min_height, threshold=0)
     assert evaluate(data / scene / "truth.json", detector, iou=iou, min_height=min_height).lamr <= most
+
+
+def test_frames_shared_among_threads_come_in_order_with_the_same_people():
+    one, three = (list(Detector(threads=count).detect_video(sample.CLIP, every=6)) for count in (1, 3))
+    assert [frame.number for frame in three] == list(range(1, 61, 6))
+    for first, second in zip(one, three, strict=True):
+        assert_same(first.detections, second.detections)

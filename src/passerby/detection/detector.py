@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,7 +25,7 @@ from passerby.detection.zones import Zones
 from passerby.detections import Detections, Frame
 from passerby.errors import PasserbyError
 from passerby.io.images import as_rgb, read_reduced
-from passerby.workers import available_cores
+from passerby.workers import available_cores, in_order
 
 DEFAULT_MIN_HEIGHT = 12
 SHORTEST_SHARE = 1 / 60  # of the image's height: bounds the default work on huge photographs
@@ -119,13 +122,24 @@ class Detector:
 
         zones = None if zones is None else Zones.of(zones)
         camera = FixedCamera() if fixed_camera else None
+        frames = self._in_frames(read_frames(source, every=every), zones, camera)
+        return tracked(frames, threshold=self.threshold, min_duration=min_duration) if track else frames
 
-        def detected(frame: Frame) -> Frame:
-            found = self._find(frame.image, *self.height_range(len(frame.image)), zones, camera)
+    def _in_frames(
+        self, frames: Generator[Frame, None, None], zones: Zones | None, camera: FixedCamera | None
+    ) -> Iterator[Frame]:
+        def detected(frame: Frame, threads: int) -> Frame:
+            found = self._find(frame.image, *self.height_range(len(frame.image)), zones, camera, threads)
             return replace(frame, detections=found)
 
-        frames = (detected(frame) for frame in read_frames(source, every=every))
-        return tracked(frames, threshold=self.threshold, min_duration=min_duration) if track else frames
+        threads = self.threads or available_cores()
+        with closing(frames):
+            for frame in frames:
+                # A frame to each thread is faster, unless frames depend on one another or cannot wait.
+                if threads > 1 and camera is None and frame.clock is None:
+                    yield from in_order(partial(detected, threads=1), chain([frame], frames), threads)
+                else:
+                    yield detected(frame, threads)
 
     def _find(
         self,
@@ -134,6 +148,7 @@ class Detector:
         high: float,
         zones: Zones | None = None,
         camera: FixedCamera | None = None,
+        threads: int | None = None,
     ) -> Detections:
         model, (rows, columns) = self.model, pixels.shape[:2]
         if model.proposer is not None and (
@@ -141,7 +156,7 @@ class Detector:
         ):
             return Detections.empty()
         high = high if high < rows else math.inf  # someone who fills the frame may reach past it
-        pyramid = Pyramid(pixels, self.threads or available_cores())
+        pyramid = Pyramid(pixels, threads or self.threads or available_cores())
         perspective = model.settings.perspective
         if perspective is not None and not limits.applies(perspective, rows, columns):
             perspective = None

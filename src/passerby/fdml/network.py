@@ -15,7 +15,7 @@ from passerby.arrays import Boxes, Floats, Integers, Pixels
 from passerby.fdml import scan
 from passerby.fdml.convolution import PACKED
 from passerby.resample import CHANNELS, frozen
-from passerby.simd.dot import LARGEST_WEIGHT
+from passerby.simd.dot import LARGEST_WEIGHT, aligned
 from passerby.simd.lanes import LANES
 
 
@@ -101,7 +101,7 @@ class Network:
         affines = [part for layer in self.layers for part in (layer.scale, layer.bias)]
         layers = (
             np.array(shapes),
-            np.concatenate(packed).view(np.int32),
+            aligned(np.concatenate(packed).view(np.int32)),
             np.concatenate(affines, dtype=np.float32),
         )
         return layers, np.array(self.exemplars.T, np.float32, order="C"), self.people

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -96,3 +97,11 @@ def block_product(
         return context.make_tuple(builder, result, [builder.load(slot) for slot in sums])
 
     return result(values, starts, types.intp, taps, weights, types.intp, vectors), emit
+
+
+def aligned(values: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line, so that no vector of it straddles two."""
+    room = np.empty(values.nbytes + 64, np.uint8)
+    copy = room[-room.ctypes.data % 64 :][: values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
