@@ -68,7 +68,7 @@ def beside_hog() -> Table:
             for cell in (duration(times[index]), f"**{times[0] / times[index]:.1f}x**")
         ]
         rows.append([f"passerby, {low} px and up", *cells])
-    return [["640x480, one thread", "A frame", "Against HOG", "passerby on AVX2 alone", "Against HOG"], *rows]
+    return [["640x480, one thread", "A frame", "Against HOG", "On AVX2 alone", "Against HOG"], *rows]
 
 
 def fixed_camera() -> Table:
@@ -106,7 +106,10 @@ def threads() -> Table:
             f"A folder of {index + 1} JPEG files (command)": partial(detect, folder),
             "A video of 795 frames (command)": partial(detect, data() / NEAR.video),
         }
-        times = {name: [seconds(partial(run, count), 2) for count in (1, 2)] for name, run in work.items()}
+        times = {
+            name: [seconds(partial(run, count), 7 if "API" in name else 1) for count in (1, 2)]
+            for name, run in work.items()
+        }
     rows = (
         [name, duration(one), duration(two), f"**{one / two:.2f}x**"] for name, (one, two) in times.items()
     )

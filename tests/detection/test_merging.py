@@ -6,7 +6,7 @@ from passerby import boxes
 from passerby.detection.merging import crowding, leaders
 
 
-@given(st.integers(0, 2**16), st.floats(0.1, 0.9), st.floats(0.3, 1))
+@given(st.integers(0, 2**16), st.floats(0.1, 0.9), st.just(1.0) | st.floats(0.3, 1))
 def test_suppression_equals_the_quadratic_rule(seed, overlap, containment):
     rng = np.random.default_rng(seed)
     people = boxes.around(rng.uniform(-50, 200, (80, 2)), np.exp(rng.uniform(2, 5, 80)), 0.5)

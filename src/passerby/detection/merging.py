@@ -30,8 +30,11 @@ def _leaders(
     entries = [0, 0]  # linked lists, as pairs of (box, the cell's previous entry)
     for box in range(len(people)):
         leader = box
-        for row in range(cells[box, 1], cells[box, 3] + 1):
-            for column in range(cells[box, 0], cells[box, 2] + 1):
+        left, top, right, bottom = cells[box, :4]
+        if overlap >= 0.5 and containment >= 1:  # what covers over half of a box covers its centre
+            left, top, right, bottom = cells[box, 4], cells[box, 5], cells[box, 4], cells[box, 5]
+        for row in range(top, bottom + 1):
+            for column in range(left, right + 1):
                 entry = newest[row * columns + column]
                 while entry:
                     if entries[entry] < leader and _covers(people, entries[entry], box, overlap, containment):
@@ -58,7 +61,7 @@ def leaders(people: Boxes, overlap: float, containment: float = 1.0) -> Integers
     people = np.ascontiguousarray(people, float)
     # Kept boxes are filed under the cells that they touch, so the time grows linearly.
     cell = max(boxes.heights(people).sum() / len(people), 16)
-    cells = ((people - people.min()) / cell).astype(np.int64)
+    cells = ((np.hstack([people, boxes.centres(people)]) - people.min()) / cell).astype(np.int64)
     return _leaders(people, cells, cells[:, 3].max() + 1, cells[:, 2].max() + 1, overlap, containment)
 
 
