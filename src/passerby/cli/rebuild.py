@@ -1,5 +1,6 @@
 """`python -m passerby.cli.rebuild`: the bundled model from scratch. For maintainers, so not a subcommand."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +17,8 @@ def rebuild(
     seed: Seed = 0,
 ) -> None:
     """Train the bundled model from scratch. Run it again to resume."""
+    # XLA's sums depend on how many threads share them, and the model must not.
+    os.environ["PJRT_NPROC"] = "1"
     from passerby.training import bundled
 
     try:

@@ -39,10 +39,16 @@ class Candidates:
     def __getitem__(self, index: Any) -> Candidates:
         return Candidates(self.boxes[index], self.evidence[index])
 
-    def distinct(self, score: int, overlap: float) -> Candidates:
-        """Best first by one score, without near-copies."""
-        ranked = self[np.argsort(-self.evidence[:, score], kind="stable")]
-        return ranked[leaders(ranked.boxes, overlap) == np.arange(len(ranked))]
+    def distinct(self, score: int, overlap: float, most: int | None = None) -> Candidates:
+        """Best first by one score, without near-copies, and `most` of them at most."""
+        order = np.argsort(-self.evidence[:, score], kind="stable")
+        count = len(order) if most is None else 8 * most
+        while True:  # on noise nearly every window is a candidate, and the best few already fill the budget
+            ranked = self[order[:count]]
+            kept = ranked[leaders(ranked.boxes, overlap) == np.arange(len(ranked))]
+            if most is None or len(kept) >= most or count >= len(order):
+                return kept[:most]
+            count *= 4
 
 
 def proposed(
@@ -67,7 +73,7 @@ def proposed(
     found = Candidates(people, np.full((len(people), fusion.SCORES), np.nan))
     found.evidence[:, fusion.PROPOSAL] = scores
     found = found if admit is None else found[admit(found.boxes)]
-    return found.distinct(fusion.PROPOSAL, SAME_PROPOSAL)[: BASE_BUDGET + int(rows * columns / (2 * low**2))]
+    return found.distinct(fusion.PROPOSAL, SAME_PROPOSAL, BASE_BUDGET + int(rows * columns / (2 * low**2)))
 
 
 def _look(network: Network, pyramid: Pyramid, found: Candidates, score: int, aspect: float) -> Candidates:
