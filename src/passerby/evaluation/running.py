@@ -1,16 +1,13 @@
 """Running a detector over labelled images."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from passerby.arrays import Pixels
 from passerby.detections import Detections
 from passerby.io.labels.labelled import ImageId, Labels
-
-IMAGES_AHEAD = 8  # for each worker
+from passerby.workers import in_order
 
 
 @runtime_checkable
@@ -31,7 +28,4 @@ def _detected(labels: Labels, detector: Detects, workers: int) -> Iterator[tuple
     else:  # given a path, the detector decodes in the worker, and no more of a JPEG than it needs
         inputs = (image.path for image in labels.images)
     ids = (image.id for image in labels.images)
-    with ThreadPoolExecutor(workers) as pool:
-        while batch := list(islice(inputs, IMAGES_AHEAD * workers)):
-            for found in pool.map(detector.detect, batch):
-                yield next(ids), found
+    yield from zip(ids, in_order(detector.detect, inputs, workers), strict=True)
