@@ -56,7 +56,7 @@ def _pictures(sources: Sequence[Source], most: int) -> Iterator[tuple[Scene, Pix
         for scene, pixels in source.scenes.chosen(
             at_most(count, math.ceil(share * count), np.random.default_rng(0))
         ):
-            yield scene, pixels, math.sqrt(math.prod(source.widening))
+            yield scene, pixels, source.usual_widening
 
 
 def outcomes(model: Model, sources: Sequence[Source], recipe: Recipe, most: int, threads: int) -> Outcomes:

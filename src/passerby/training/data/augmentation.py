@@ -14,6 +14,8 @@ class Augmentation:
     # Framing
     sizes: tuple[float, float] = (10, 190)  # of the person whom a tile is cut around, in a crop's pixels
     anywhere: float = 0.25  # cut at random, and not around a person
+    decoys: float = 0.0  # cut around something that an earlier model took for a person
+    whole: float = 0.0  # of crops: one picture, edge to edge, as a search's coarsest level sees it
     half_length: float = 0.1  # cut off at the waist or so, as at a door
     leaning: float = 0.18  # turned by up to 35 degrees
     turned: float = (
@@ -27,6 +29,7 @@ class Augmentation:
     colour: float = 1.0  # scales every change of hue, saturation, contrast and exposure
     grey: float = 0.12
     night: float = 0.2
+    dim: float = 0.0  # underexposed, and perhaps brightened again with its noise
     inverted: float = 0.01
     # The camera, as shares of crops
     enlarged: float = 0.3  # recorded smaller, as a search for tiny people enlarges its frame

@@ -13,7 +13,8 @@ from passerby.io.labels.labelled import no_boxes
 from passerby.resample import CHANNELS, resized
 from passerby.training.data import figures, optics, pasting
 from passerby.training.data.augmentation import Augmentation, log_uniform, random_angle
-from passerby.training.data.pool import Picture, Pool
+from passerby.training.data.pool import ANYWHERE, DECOYS, PEOPLE, Picture, Pool
+from passerby.training.data.scenes import Source
 from passerby.training.data.views import View
 
 LEAST_TILE = 48  # pixels a side
@@ -37,7 +38,7 @@ class _Shot(NamedTuple):
     picture: Picture
     zoom: tuple[float, float]
     subject: Boxes | None
-    size: float  # the subject's, in the tile
+    size: float  # the subject's, in the tile; infinite for a whole picture
 
 
 class Composer:
@@ -56,9 +57,10 @@ class Composer:
         rows, columns = (round(side / enlargement) for side in shape)
         pixels = np.empty((rows, columns, CHANNELS), np.uint8)
         labels, empty = [], [(0, 0, rows, columns)]
+        whole = self._whole(rows, columns, rng) if enlargement == 1 else None
         while empty:
             top, left, height, width = empty.pop()
-            shot = self._shot(max(height, width), enlargement, rng)
+            shot = whole or self._shot(max(height, width), enlargement, rng)
             down, across = self._tile_shape(shot, height, width, rng)
             tile = self._tile(shot, down, across, rng)
             pixels[top : top + down, left : left + across] = tile.pixels
@@ -72,18 +74,34 @@ class Composer:
             *(np.concatenate(part) * scale for part in zip(*labels, strict=True)),
         )
 
+    @staticmethod
+    def _widening(source: Source, rng: np.random.Generator) -> float:
+        return math.sqrt(log_uniform(*source.widening, rng) * math.exp(rng.normal(0, 0.1)))
+
+    def _whole(self, rows: int, columns: int, rng: np.random.Generator) -> _Shot | None:
+        """At times, a picture that fills the crop by itself."""
+        if rng.random() >= self.settings.whole:
+            return None
+        source, scene, _ = picture = self.pool.draw(rng, DECOYS if rng.random() < 0.5 else PEOPLE)
+        widening = self._widening(source, rng)
+        zoom = max(columns / scene.size[0] / widening, rows / scene.size[1] * widening) * rng.uniform(1, 1.3)
+        suits = not scene.cropped and source.least_zoom <= zoom <= MOST_ZOOM
+        return _Shot(picture, (zoom * widening, zoom / widening), None, math.inf) if suits else None
+
     def _shot(self, room: int, enlargement: float, rng: np.random.Generator) -> _Shot:
-        settings, peopled = self.settings, rng.random() >= self.settings.anywhere
+        settings, chance = self.settings, rng.random()
+        purpose = ANYWHERE if chance < settings.anywhere else DECOYS if chance > 1 - settings.decoys else PEOPLE
         # Only small people are ever looked for in an enlarged frame.
         least, most = settings.sizes[0] / enlargement, min(settings.sizes[1], 1.05 * room) / enlargement**1.5
         for _ in range(4):  # until someone fits
-            source, scene, _ = picture = self.pool.draw(rng, peopled=peopled)
-            widening = math.sqrt(log_uniform(*source.widening, rng) * math.exp(rng.normal(0, 0.1)))
+            source, scene, _ = picture = self.pool.draw(rng, purpose)
+            widening = self._widening(source, rng)
             least_zoom = max(LEAST_PICTURE / min(scene.size) / (3 if scene.cropped else 1), source.least_zoom)
-            if not (len(scene.people) and (peopled or scene.cropped)):
+            subjects = scene.decoys if purpose == DECOYS else scene.people
+            if not len(subjects) or (purpose == ANYWHERE and not scene.cropped):
                 zoom = log_uniform(min(max(least_zoom, 0.3), MOST_ZOOM), MOST_ZOOM, rng)
                 return _Shot(picture, (zoom * widening, zoom / widening), None, 40)
-            subject = scene.people[rng.integers(len(scene.people))]
+            subject = subjects[rng.integers(len(subjects))]
             size = max((subject[2] - subject[0]) * widening, (subject[3] - subject[1]) / widening)
             low, high = min(max(least_zoom, least / size), MOST_ZOOM), min(most / size, MOST_ZOOM)
             if low < high:
@@ -138,7 +156,7 @@ class Composer:
         people, ignored = seen[: len(scene.people)], seen[len(scene.people) :]
         if scene.cropped:
             ignored = np.array([[0.0, 0.0, columns, rows]])
-        if shot.subject is None and rng.random() < settings.pasted:
+        if shot.subject is None and shot.size < math.inf and rng.random() < settings.pasted:
             people, hidden = pasting.populate(pixels, people, self.sprites, settings, rng)
         elif shot.subject is not None and rng.random() < settings.hidden:
             pasting.hide(

@@ -75,6 +75,10 @@ def relight(tile: Pixels, settings: Augmentation, rng: np.random.Generator) -> N
     if night or rng.random() < 0.15 * strength:
         light = _light(tile.shape[:2], 0.45 if night else 0.25, 0.1 * night * colourful, rng)
         light[..., 3] += np.uint8(rng.integers(16) * night)
+    if rng.random() < settings.dim:
+        dimming, gain = log_uniform(0.25, 0.7, rng), rng.uniform(1, 3.5)
+        exposure *= min(dimming * gain, 1) if not night else max(dimming * gain, 0.5)
+        grain = rng.uniform(1, 3.5) * gain
 
     mix = np.zeros((5, CHANNELS), np.float32)
     mix[:3, :3], mix[3] = (

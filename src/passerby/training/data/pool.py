@@ -11,6 +11,7 @@ from passerby.training.data.scenes import Scene, Source, at_most
 from passerby.workers import slices, spread
 
 Picture = tuple[Source, Scene, Pixels]
+PEOPLE, DECOYS, ANYWHERE = range(3)  # what a picture is drawn for
 
 
 def _draw(cumulative: Floats, rng: np.random.Generator) -> int:
@@ -37,7 +38,7 @@ class Pool:
     def refill(self, rng: np.random.Generator, threads: int) -> None:
         """Hold another sample. Which one depends on `rng` alone, and not on what was held before."""
         self._pictures: list[Picture] = []
-        peopled, anywhere = [], []
+        chances = []
         for source, share, decoded in zip(self.sources, self._shares, self._decoded, strict=True):
             labels = source.scenes.labels
             wanted = at_most(len(labels), max(round(share * len(labels)), 1), rng)
@@ -49,17 +50,17 @@ class Pool:
                 decoded.update(part)
             self._pictures += [(source, labels[index], decoded[index]) for index in wanted]
             # A crowd's picture comes up more often than a portrait, though not once for each person.
-            counts = np.sqrt([len(labels[index].people) for index in wanted])
-            peopled.append(counts * source.weight / max(counts.sum(), 1))
-            whole = np.array([not labels[index].cropped for index in wanted])
-            anywhere.append(whole * source.background / max(whole.sum(), 1))
-        self._peopled, self._anywhere = np.concatenate(peopled).cumsum(), np.concatenate(anywhere).cumsum()
+            held = [labels[index] for index in wanted]
+            counts = np.sqrt([(len(each.people), len(each.decoys), not each.cropped) for each in held], dtype=float)
+            shares = source.weight, source.weight + source.background / 2, source.background
+            chances.append(counts * shares / counts.sum(axis=0).clip(1))
+        self._cumulative = np.ascontiguousarray(np.concatenate(chances).cumsum(axis=0).T)
 
     @staticmethod
     def _read(source: Source, indices: list[int]) -> dict[int, Pixels]:
         return dict(zip(indices, map(frozen, source.scenes.read(indices)), strict=True))
 
-    def draw(self, rng: np.random.Generator, *, peopled: bool) -> Picture:
-        """A picture with people, or any whole one. Where the pool has none such, one of the other kind."""
-        peopled = self._peopled[-1] > 0 and (peopled or self._anywhere[-1] == 0)
-        return self._pictures[_draw(self._peopled if peopled else self._anywhere, rng)]
+    def draw(self, rng: np.random.Generator, purpose: int) -> Picture:
+        """A picture for that purpose or, where the pool has none, for another."""
+        possible = (self._cumulative[each] for each in (purpose, ANYWHERE, PEOPLE))
+        return self._pictures[_draw(next(own for own in possible if own[-1]), rng)]

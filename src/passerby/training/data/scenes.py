@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,7 @@ class Scene:
     people: Boxes = field(default_factory=no_boxes)
     ignored: Boxes = field(default_factory=no_boxes)
     cropped: bool = False  # around one person; any others in it are unlabelled
+    decoys: Boxes = field(default_factory=no_boxes)  # what a model has taken for people
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,10 @@ class Source:
     background: float = 1.0  # and of those cut anywhere
     widening: tuple[float, float] = (1.0, 1.0)  # the range of factors that undoes a squeeze
     least_zoom: float = 0.0
+
+    @property
+    def usual_widening(self) -> float:
+        return math.sqrt(math.prod(self.widening))
 
 
 @dataclass(frozen=True, eq=False)
