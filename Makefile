@@ -29,6 +29,7 @@ constraints: | $(BIN)/pip
 
 # These three read the public data sets from the folder that PASSERBY_DATA names.
 benchmarks: .venv/.installed-dev
+	$(BIN)/pip install --quiet --no-deps openvino  # without its dependencies, it sends no telemetry
 	$(BIN)/python -m benchmarks
 
 experiments: .venv/.installed-dev

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, answers, breadth, learning, speed
+from benchmarks import accuracy, answers, breadth, learning, speed, workloads
 from benchmarks.common import Table
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -14,8 +14,16 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(accuracy.scenes, accuracy.defaults, accuracy.ablation, accuracy.robustness, accuracy.confidence),
-        *(speed.beside_hog, speed.fixed_camera, speed.threads, speed.stages, speed.kernels),
-        *(breadth.breadth, learning.training, learning.adapting, answers.answers),
+        *(
+            accuracy.beside_peers,
+            speed.beside_others,
+            speed.fixed_camera,
+            speed.budgets,
+            speed.threads,
+            speed.stages,
+            speed.kernels,
+        ),
+        *(breadth.breadth, workloads.workloads, learning.own_camera, answers.answers),
     )
 }
 
@@ -36,7 +44,7 @@ def main(
     for name in names or BENCHMARKS:
         table = markdown(BENCHMARKS[name]())
         print(f"## {name}\n\n{table}", flush=True)
-        for page in DOCS.glob("*.md") if docs else ():
+        for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"] if docs else ():
             page.write_text(
                 re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{table}\g<2>", page.read_text())
             )

@@ -9,15 +9,16 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import FAR, NEAR, SCENES, THERMAL, Scene, Table, data, labelled
+from benchmarks.peers import PEERS
 from passerby import Detections, Detector, Model, boxes, evaluate
 from passerby.arrays import Pixels
 from passerby.detection import fusion
 from passerby.evaluation import Evaluation
-from passerby.evaluation.matching import HEIGHT_SLACK
+from passerby.evaluation.curves import MissRateCurve
+from passerby.evaluation.matching import match
 from passerby.io.images import list_images
 from passerby.training import held_out
-from passerby.training.mistakes import is_unasked
-from passerby.workers import available_cores, spread
+from passerby.workers import available_cores, in_parallel
 
 HEADING = [f"`{scene.folder}`" for scene in SCENES]
 Change = Callable[[Pixels], Pixels]
@@ -29,22 +30,18 @@ def scored(scene: Scene, found: dict[int | str, Detections]) -> Evaluation:
 
 def searched(scene: Scene, detector: Detector, change: Change = np.asarray) -> dict[int | str, Detections]:
     labels, images = labelled(scene.folder, scene.every)
-    found = spread(lambda pixels: detector.detect(change(pixels)), images, available_cores())
+    found = in_parallel(lambda pixels: detector.detect(change(pixels)), images, available_cores())
     return {image.id: own for image, own in zip(labels.images, found, strict=True)}
 
 
+def pascal_precision(own: Evaluation) -> float:
+    """Over every box. COCO's average precision keeps 100 an image, too few for `beach`."""
+    matches = match(own.truth, own.found, own.iou, own.min_height, own.max_height, true_widths=True)
+    return MissRateCurve.of(own.found, matches).average_precision
+
+
 def precision(scene: Scene, found: dict[int | str, Detections]) -> float:
-    """PASCAL's average precision. COCO's keeps 100 boxes an image, too few for `beach`."""
-    hits, confidences, count = [], [], 0
-    for image in labelled(scene.folder, scene.every)[0].images:
-        own, tall = found[image.id], boxes.heights(image.people) >= scene.min_height
-        own = own[boxes.heights(own.xyxy) >= scene.min_height / HEIGHT_SLACK]
-        hit = held_out.hits(own.xyxy, image.people[tall], scene.iou)
-        counted = hit | ~is_unasked(own.xyxy, np.vstack([image.ignored, image.people[~tall]]))
-        hits.append(hit[counted])
-        confidences.append(own.confidence[counted])
-        count += tall.sum()
-    return held_out.average_precision(np.concatenate(confidences), np.concatenate(hits), count)
+    return pascal_precision(scored(scene, found))
 
 
 def on_video(scene: Scene, detector: Detector) -> Evaluation:
@@ -80,16 +77,35 @@ def scenes() -> Table:
     return [heading, *rows, mean, row(THERMAL)]
 
 
+def beside_peers() -> Table:
+    def shares(scene: Scene) -> list[float]:
+        labels, images = labelled(scene.folder, scene.every)
+        ids = [image.id for image in labels.images]
+        theirs = ([peer.detect(pixels, peer.zooms.get(scene.folder)) for pixels in images] for peer in PEERS)
+        found = [searched(scene, for_curves(scene)), *(dict(zip(ids, own, strict=True)) for own in theirs)]
+        return [precision(scene, own) for own in found]
+
+    def row(name: str, values: Sequence[float], folder: str = "") -> list[str]:
+        cells = [f"**{100 * own:.1f}**" if own == max(values) else f"{100 * own:.1f}" for own in values]
+        zooms = ["", *(f" ({peer.zooms[folder]:g}x)" if folder in peer.zooms else "" for peer in PEERS)]
+        return [name, *map(str.__add__, cells, zooms)]
+
+    figures = {scene: shares(scene) for scene in (*SCENES, THERMAL)}
+    *rows, thermal = (
+        row(f"{scene.title} (`{scene.folder}`)", own, scene.folder) for scene, own in figures.items()
+    )
+    mean = row("Mean", np.mean([figures[scene] for scene in SCENES], axis=0).tolist())
+    return [["Average precision, %", "passerby", *(peer.name for peer in PEERS)], *rows, mean, thermal]
+
+
 def defaults() -> Table:
     def cells(result: Evaluation) -> list[str]:
         point = result.curve.at_rate(np.inf)
         return [f"{1 - point.miss_rate:.1%}", f"{point.false_alarms_per_image:.2f}"]
 
     def false_alarms(images: Sequence[object]) -> list[str]:
-        return [
-            "",
-            f"{np.mean([len(found) for found in spread(detector.detect, images, available_cores())]):.2f}",
-        ]
+        found = in_parallel(detector.detect, images, available_cores())
+        return ["", f"{np.mean(list(map(len, found))):.2f}"]
 
     detector, (labels, images) = Detector(threads=1), labelled("voc")
     empty = [pixels for image, pixels in zip(labels.images, images, strict=True) if not len(image.people)]
@@ -154,7 +170,7 @@ def confidence() -> Table:
     from passerby.training.data.corpus import read_corpus
 
     # At another size than any that the fusion was fitted on.
-    recipe = replace(RECIPE, zooms=(0.6,))
+    recipe = replace(RECIPE, zooms=(0.4,))
     results = held_out.outcomes(
         Model.bundled(), read_corpus(data()).held_out, recipe, 1000, available_cores()
     )

@@ -1,27 +1,22 @@
 """Counts, ids and visits on PETS against its labels, and what the answers cost beyond detection."""
 
-import signal
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-import requests
 import trackers
 from matplotlib.path import Path as Outline
-from PIL import Image
 from trackers.eval import evaluate_mot_sequence
 
 import passerby
-from benchmarks.common import NEAR, Table, command, data, labelled, seconds, sized
+from benchmarks.common import NEAR, Table, command, data, seconds
+from benchmarks.workloads import serving, uploads
 from passerby import Detector, Frame
 from passerby.arrays import Floats, Integers
-from passerby.io.results import FORMATS, Result
+from passerby.labels.results import FORMATS, Result
 
 ACROSS, DOWN = (200, 300, 430, 500, 600, 700), (250, 300, 350)
 ZONE = (480, 220), (740, 220), (740, 420), (480, 380)
@@ -78,23 +73,10 @@ def by_oc_sort(frames: Iterable[Frame]) -> Iterable[Frame]:
 
 
 def serving_cost() -> float:
-    """Seconds that a request takes beyond `detect` on its bytes, client included: the median picture's."""
-    detector, uploads = Detector(threads=1), []
-    for pixels in labelled(NEAR.folder)[1][::4]:
-        Image.fromarray(sized(pixels, 640, 480)).save(encoded := BytesIO(), "JPEG")
-        uploads.append(encoded.getvalue())
-    line = [Path(sys.executable).with_name("passerby"), "serve", "--port", "0", "--threads", "1"]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stderr
-            url = next(word for said in server.stderr for word in said.split() if word.startswith("http"))
-            post = partial(requests.post, url, {"api_key": ""})
-            extra = [
-                seconds(partial(post, files={"image": upload})) - seconds(partial(detector.detect, upload))
-                for upload in uploads
-            ]
-        finally:
-            server.send_signal(signal.SIGINT)
+    """The seconds that a request takes beyond `detect` on the same bytes."""
+    detect = Detector(threads=1).detect
+    with serving("--threads", "1") as post:
+        extra = [seconds(partial(post, upload)) - seconds(partial(detect, upload)) for upload in uploads()]
     return float(np.median(extra))
 
 

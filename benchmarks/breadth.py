@@ -9,7 +9,19 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from benchmarks.common import NEAR, Table, command, data, duration, exhaust, labelled, mosaic, seconds, sized
+from benchmarks.common import (
+    NEAR,
+    Table,
+    command,
+    crowd,
+    data,
+    duration,
+    exhaust,
+    labelled,
+    mosaic,
+    seconds,
+    sized,
+)
 from benchmarks.evaluation import write_files
 from passerby import Detector, evaluate, sample
 from passerby.arrays import Pixels
@@ -29,14 +41,13 @@ def _row(
 
 def _images() -> dict[str, tuple[Pixels, int | None]]:
     street, rng = labelled("fudan")[1][0], np.random.default_rng(0)
-    crowd = np.tile(sized(labelled("pets/near")[1][73][130:400], 256, 90), (12, 8, 1))[:, :1920]
     huge = mosaic(8660, 5774)
     return {
         "Thumbnail, 160x120": (sized(street, 160, 120), None),
         "640x480": (sized(street, 640, 480), None),
         "1080p": (mosaic(1920, 1080), None),
         "1080p, empty": (np.full((1080, 1920, 3), 120, np.uint8), None),
-        "1080p, a crowd of some 600": (crowd, None),
+        "1080p, a crowd of some 600": (crowd(), None),
         "1080p, pure noise": (rng.integers(0, 256, (1080, 1920, 3), np.uint8), None),
         "4K": (mosaic(3840, 2160), None),
         "4K from 36 px": (mosaic(3840, 2160), 36),

@@ -5,22 +5,24 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import av
 import cv2
 import numpy as np
 from PIL import Image
 
 from passerby.arrays import Pixels
-from passerby.io.labels import Labels, read_labels
+from passerby.labels import Labels, read_labels
 
 Table = list[Sequence[str]]  # the first row is the heading
 
 
 class Scene(NamedTuple):
+    title: str
     folder: str
     min_height: int
     iou: float
@@ -29,21 +31,22 @@ class Scene(NamedTuple):
 
 
 FUDAN, NEAR, FAR = (
-    Scene("fudan", 100, 0.5),
-    Scene("pets/near", 50, 0.5, "pets/full.avi"),
-    Scene("pets/far", 10, 0.25, "pets/far.mkv"),
+    Scene("Street photographs", "fudan", 100, 0.5),
+    Scene("A campus camera", "pets/near", 50, 0.5, "pets/full.avi"),
+    Scene("People of 11 to 31 px", "pets/far", 10, 0.25, "pets/far.mkv"),
 )
+OVERHEAD = Scene("From the ceiling", "overhead", 10, 0.25, every=3)
 SCENES = (
     FUDAN,
     NEAR,
-    Scene("campus", 100, 0.5),
-    Scene("voc", 50, 0.5),
-    Scene("night", 100, 0.5),
-    Scene("overhead", 10, 0.25, every=3),
+    Scene("People who cross one another", "campus", 100, 0.5),
+    Scene("Everyday pictures, with animals", "voc", 50, 0.5),
+    Scene("A street at night", "night", 100, 0.5),
+    OVERHEAD,
     FAR,
-    Scene("beach", 10, 0.25),
+    Scene("Tiny people on beaches", "beach", 10, 0.25),
 )
-THERMAL = Scene("hit-uav/test", 10, 0.25)
+THERMAL = Scene("Thermal, from a drone", "hit-uav/test", 10, 0.25)
 
 
 def data() -> Path:
@@ -70,6 +73,30 @@ def mosaic(width: int, height: int) -> Pixels:
     for index, place in enumerate(places):
         canvas.paste(Image.fromarray(sized(photographs[index % len(photographs)], 480, 360)), place)
     return np.asarray(canvas)
+
+
+def crowd() -> Pixels:
+    """Some 600 people at 1080p."""
+    return np.tile(sized(labelled(NEAR.folder)[1][73][130:400], 256, 90), (12, 8, 1))[:, :1920].copy()
+
+
+def write_video(path: Path, frames: Iterable[Pixels], rate: int = 25) -> Path:
+    """As H.264, with a key frame every two seconds, as recorders do."""
+    with av.open(path, "w") as file:
+        stream = file.add_stream("libx264", rate, options={"preset": "veryfast", "g": str(2 * rate)})
+        for index, pixels in enumerate(frames):
+            if not index:
+                stream.height, stream.width = pixels.shape[:2]
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        file.mux(stream.encode())
+    return path
+
+
+def empty_frames(count: int) -> Iterator[Pixels]:
+    """The campus camera without its people, and with a sensor's noise."""
+    scenery, rng = np.median(labelled(NEAR.folder)[1][::4], axis=0), np.random.default_rng(0)
+    noisy = [(scenery + rng.normal(0, 2, scenery.shape)).clip(0, 255).astype(np.uint8) for _ in range(7)]
+    return (noisy[index] for index in rng.integers(len(noisy), size=count))
 
 
 def hog() -> Callable[[Pixels], Any]:

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -79,6 +80,13 @@ def geometry_row(size: int, dtype: type) -> list[str]:
     ]
     cells.append([checked_speedup(*pair, 100 * tolerance) for pair in means])
     return [" / ".join(map(rounded, cell)) for cell in cells]
+
+
+def tangent_speedup(dtype: type) -> float:
+    points = covariances(BATCHES[8], 8, dtype)
+    with threadpool_limits(1), patch.object(numba.config, "NUMBA_NUM_THREADS", 1):
+        calls = (partial(own, points, points.mean(axis=0)) for own in (spd.tangent_vectors, tangent_space))
+        return float(checked_speedup(*calls, ACCURACY[dtype]))
 
 
 def kmeans_speedup(dtype: type) -> float:

@@ -1,24 +1,28 @@
-"""Speed beside OpenCV's HOG, on more threads, on a fixed camera, and stage by stage."""
+"""Speed beside other detectors, on more threads, on a fixed camera, and stage by stage."""
 
 import json
 import math
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from benchmarks import spd
 from benchmarks.common import (
     NEAR,
     Table,
     command,
+    crowd,
     data,
     duration,
+    empty_frames,
     exhaust,
     hog,
     labelled,
@@ -26,16 +30,20 @@ from benchmarks.common import (
     python,
     seconds,
     sized,
+    write_video,
 )
+from benchmarks.peers import PEERS, YOLOX
 from passerby import Detector, Model
 from passerby.arrays import Pixels
 from passerby.detection import search
 from passerby.detection.pyramid import Pyramid
 from passerby.io.video import count_frames, read_frames
+from passerby.nets.graph import Graph
 from passerby.resample import resized
-from passerby.simd.dot import BLOCK, VECTORS, aligned, block_product
+from passerby.simd.dot import BLOCK, VECTORS, block_product
 from passerby.simd.jit import kernel
 from passerby.simd.lanes import store
+from passerby.simd.memory import aligned_copy
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 
@@ -46,44 +54,107 @@ def _frames() -> list[Pixels]:
     ]
 
 
+def _on_avx2(function: Callable[[], list[float]]) -> list[float]:
+    """The function's figures, from a process whose kernels are compiled for AVX2 alone."""
+    code = f"from {function.__module__} import {function.__name__} as timed; print(timed())"
+    return json.loads(python("-c", code, NUMBA_CACHE_DIR=_avx2_cache().name, **AVX2).output)
+
+
+@cache
+def _avx2_cache() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory()
+
+
+def _a_frame(find: Callable[[Pixels], Any], frames: list[Pixels], repeats: int = 2) -> float:
+    find(frames[0])
+    return seconds(lambda: exhaust(map(find, frames)), repeats) / len(frames)
+
+
 def frame_times() -> list[float]:
     """HOG, then passerby from 100 px and from 12 px."""
     frames = _frames()
-    finders = [hog(), *(Detector(min_height=low, threads=1).detect for low in (100, 12))]
-    return [seconds(lambda find=find: exhaust(map(find, frames)), 2) / len(frames) for find in finders]
+    ours = [_a_frame(Detector(min_height=low, threads=1).detect, frames, 3) for low in (100, 12)]
+    return [_a_frame(hog(), frames, 1), *ours]
 
 
-def beside_hog() -> Table:
-    with tempfile.TemporaryDirectory() as cache:
-        code = "from benchmarks.speed import frame_times; print(frame_times())"
-        narrow = json.loads(python("-c", code, NUMBA_CACHE_DIR=cache, **AVX2).output)
-    wide = frame_times()
-    rows = [["OpenCV HOG, 96 px and up", duration(wide[0]), "1x", duration(narrow[0]), "1x"]]
-    for index, low in ((1, 100), (2, 12)):
-        cells = [
-            cell
-            for times in (wide, narrow)
-            for cell in (duration(times[index]), f"**{times[0] / times[index]:.1f}x**")
+def beside_others() -> Table:
+    (their, near, far), (narrow_their, *narrow) = frame_times(), _on_avx2(frame_times)
+    peers = {peer.name: peer.detect for peer in PEERS} | {
+        f"{YOLOX.name}, enlarged 2x": partial(YOLOX.detect, zoom=2)
+    }
+    others = {"OpenCV HOG": their} | {name: _a_frame(find, _frames()[::2]) for name, find in peers.items()}
+    return [
+        ["640x480, one thread", "A frame", "passerby from 100 px", "From 12 px"],
+        ["passerby", "", duration(near), duration(far)],
+        *([name, duration(own), f"{own / near:.1f}x", f"{own / far:.2g}x"] for name, own in others.items()),
+        ["passerby on AVX2 alone", "", *map(duration, narrow)],
+        [
+            "OpenCV HOG, against that",
+            duration(narrow_their),
+            *(f"**{narrow_their / own:.1f}x**" for own in narrow),
+        ],
+    ]
+
+
+def video_times() -> list[float]:
+    """A busy video searched whole and as a fixed camera's; an empty one decoded, and as a fixed camera's."""
+    detector, busy = Detector(min_height=12, threads=1), data() / NEAR.video
+
+    def cost(frames: Callable[[], Iterable[Any]], count: int, repeats: int) -> float:
+        return seconds(lambda: exhaust(islice(frames(), count)), repeats) / count
+
+    with tempfile.TemporaryDirectory() as scratch:
+        empty = write_video(Path(scratch, "empty.mp4"), empty_frames(1000))
+        return [
+            cost(partial(detector.detect_video, busy), 200, 1),
+            cost(partial(detector.detect_video, busy, fixed_camera=True), 795, 2),
+            cost(partial(read_frames, empty, ahead=False), 1000, 3),
+            cost(partial(detector.detect_video, empty, fixed_camera=True), 1000, 3),
         ]
-        rows.append([f"passerby, {low} px and up", *cells])
-    return [["640x480, one thread", "A frame", "Against HOG", "On AVX2 alone", "Against HOG"], *rows]
 
 
 def fixed_camera() -> Table:
-    video, detector = data() / NEAR.video, Detector(min_height=12, threads=1)
+    def cells(whole: float, fixed: float, decoding: float, still: float) -> list[str]:
+        busy = duration(whole), f"{duration(fixed)}, **{whole / fixed:.1f}x** as fast"
+        return [*busy, duration(decoding), f"{duration(still)}, **{still / decoding:.2f}x** as long"]
 
-    def cost(fixed: bool) -> float:
-        """CPU time, so that decoding counts although it has its own thread."""
-        start = time.process_time()
-        exhaust(detector.detect_video(video, fixed_camera=fixed))
-        return (time.process_time() - start) / (count_frames(video) or 1)
-
-    plain, fixed = cost(False), min(cost(True), cost(True))
+    names = (
+        "PETS, every frame searched whole",
+        "PETS, `--fixed-camera`",
+        "Nothing moves, decoding alone",
+        "Nothing moves, `--fixed-camera`",
+    )
+    columns = cells(*video_times()), cells(*_on_avx2(video_times))
     return [
-        ["768x576 from 12 px, with decoding", "CPU time a frame", "Speed-up"],
-        ["Every frame searched whole", duration(plain), "1x"],
-        ["`--fixed-camera`", duration(fixed), f"**{plain / fixed:.1f}x**"],
+        ["A frame of 768x576 from 12 px, one thread", "This processor", "AVX2 alone"],
+        *zip(names, *columns, strict=True),
     ]
+
+
+def crowd_times() -> list[float]:
+    detector, shape = Detector(threads=1), (1080, 1920, 3)
+    noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    return [
+        _a_frame(detector.detect, [pixels], 5) for pixels in (np.full(shape, 120, np.uint8), crowd(), noise)
+    ]
+
+
+def tangent_ratios() -> list[float]:
+    return [spd.tangent_speedup(dtype) for dtype in (np.float32, np.float64)]
+
+
+def budgets() -> Table:
+    def cells(times: list[float], ratios: list[float]) -> list[str]:
+        return [*(f"{own / times[0]:.2f}x" for own in times[1:]), *(f"{ratio:.0f}x" for ratio in ratios)]
+
+    names = (
+        "A crowd of some 600 at 1080p, against the time of an empty frame",
+        "Pure noise, against the same",
+        "`tangent_vectors` of 8x8 in float32, against the speed of pyRiemann",
+        "In float64",
+    )
+    columns = cells(crowd_times(), tangent_ratios()), cells(_on_avx2(crowd_times), _on_avx2(tangent_ratios))
+    return [["One thread", "This processor", "AVX2 alone"], *zip(names, *columns, strict=True)]
 
 
 def threads() -> Table:
@@ -161,17 +232,25 @@ def _peak(values: Any, starts: Any, taps: Any, weights: Any, rounds: int) -> Non
         store(values, 496, joined)
 
 
+def _multiply_adds(graph: Graph) -> float:
+    """For each pixel of a large image."""
+    return sum(
+        math.prod(graph.weight_shape(layer)) / (graph.strides[layer.name] / layer.pool) ** 2
+        for layer in graph
+    )
+
+
 def kernels() -> Table:
     model, taps, rounds = Model.bundled(), 128, 2000
     operands = np.ones(512, np.int32), np.arange(BLOCK, dtype=np.uint32), np.arange(taps, dtype=np.uint32)
-    weights = aligned(np.ones((taps, 16 * VECTORS), np.int32))
+    weights = aligned_copy(np.ones((taps, 16 * VECTORS), np.int32))
     peak = rounds * BLOCK * weights.size * 4 / seconds(lambda: _peak(*operands, weights, rounds), 50)
     rows = [["The core's limit for 8-bit products", f"{peak / 1e9:.0f} G multiply-adds/s", "100%"]]
     for name, network, shape in (
         ("Dense network", model.proposer.network, (1, 480, 640)),
         ("Rescorer", model.rescorer.network, (16, *model.rescorer.window.shape)),
     ):
-        products = math.prod(shape) * network.graph.multiply_adds(network.graph.outputs)
+        products = math.prod(shape) * _multiply_adds(network.graph)
         rate = products / seconds(partial(network, np.ones((*shape, 4), np.uint8)), 20)
         rows.append([name, f"{rate / 1e9:.0f} G multiply-adds/s", f"{rate / peak:.0%}"])
     frame = mosaic(3840, 2160)

@@ -9,7 +9,7 @@ import numpy as np
 from experiments import li_bundled
 from experiments import li_data as li
 from experiments.context import Context
-from experiments.plots import plot_det, spread, write_table
+from experiments.plots import over_seeds, plot_det, write_table
 from passerby import fdml
 from passerby.arrays import Floats, Integers, Pixels
 
@@ -98,7 +98,8 @@ def teachers_and_fusion(context: Context) -> None:
         for selection in ("iterative", "cluster")
     )
     details = (
-        list(map(spread, row)) for row in zip(iterative.pop("errors"), iterative.pop("weights"), strict=True)
+        list(map(over_seeds, row))
+        for row in zip(iterative.pop("errors"), iterative.pop("weights"), strict=True)
     )
     rows = [
         [name, li.summary(misses), li.summary(clustered[name]), *next(details, ["", ""])]

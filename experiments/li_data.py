@@ -9,7 +9,7 @@ import numpy as np
 
 from experiments.context import Context
 from experiments.datasets import Inria, Split, centre, read_image
-from experiments.plots import miss_rates, spread
+from experiments.plots import miss_rates, over_seeds
 from passerby import fdml
 from passerby.arrays import Flags, Floats, Integers, Pixels
 from passerby.errors import import_extra
@@ -134,7 +134,7 @@ def log_average(misses: Floats) -> Floats:
 
 
 def summary(misses: Floats) -> str:
-    return spread(log_average(misses))
+    return over_seeds(log_average(misses))
 
 
 def cached_curves(context: Context, key: str, run: Callable[[], dict[str, Floats]]) -> dict[str, Floats]:

@@ -22,7 +22,7 @@ from passerby.training.bundled import RECIPE
 from passerby.training.data.corpus import read_corpus
 from passerby.training.data.crops import Composer, Crop
 from passerby.training.data.pool import Pool
-from passerby.training.data.scenes import Data
+from passerby.training.data.sources import Data
 from passerby.training.dense import DenseCourse
 from passerby.training.held_out import outcomes
 from passerby.training.learner import Learner

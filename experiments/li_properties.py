@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from experiments import li_data as li
 from experiments.context import Context
 from experiments.datasets import Inria
-from experiments.plots import plot_det, spread, write_table
+from experiments.plots import over_seeds, plot_det, write_table
 from passerby import fdml
 from passerby.arrays import Floats
 
@@ -72,7 +72,7 @@ def figure_3(context: Context) -> None:
 
     def error(fitted: Floats, queried: Floats) -> str:
         wrong = KNeighborsClassifier().fit(fitted, train.is_person).predict(queried) != test.is_person
-        return spread((wrong[test.is_person].mean() + wrong[~test.is_person].mean()) / 2)
+        return over_seeds((wrong[test.is_person].mean() + wrong[~test.is_person].mean()) / 2)
 
     figure, rows = Figure(figsize=(11, 6.4), layout="constrained"), []
     for column, (name, features) in zip(figure.subplots(2, 3).T, spaces.items(), strict=True):

@@ -20,7 +20,7 @@ def miss_rates(positives: Floats, negatives: Floats, rates: ArrayLike) -> Floats
     return np.searchsorted(np.sort(positives), thresholds, side="right") / len(positives)
 
 
-def spread(fractions: ArrayLike) -> str:
+def over_seeds(fractions: ArrayLike) -> str:
     """Per cent, as the mean over seeds and their range."""
     values = 100 * np.atleast_1d(fractions)
     return f"{values.mean():.1f}" + (f" ({values.min():.1f}-{values.max():.1f})" if len(values) > 1 else "")

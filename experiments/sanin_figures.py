@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from experiments.context import Context
-from experiments.plots import plot_det, spread, write_table
+from experiments.plots import over_seeds, plot_det, write_table
 from experiments.sanin_protocols import TIGHT, WIDE, DaimlerProtocol, InriaProtocol
 from passerby import covariance
 from passerby.covariance.settings import TangentMapping
@@ -71,7 +71,7 @@ def report(context: Context, name: str, panels: Mapping[str, tuple[DataSet, Mapp
         )
         for label, runs in methods.items():
             learners = f"{np.mean([run['learners'] for run in runs]):.0f}" if "learners" in runs[0] else ""
-            rows.append([label, *(spread(misses[label][:, place]) for place in places), learners])
+            rows.append([label, *(over_seeds(misses[label][:, place]) for place in places), learners])
     plot_det(context.out / f"{name}.png", curves)
     note = (
         f"Miss rate in % at three rates of false positives per window: mean of {len(context.seeds)} seeds, "

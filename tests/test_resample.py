@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from passerby.resample import crops, frozen, resample, resized
+from passerby.resample import crops, frozen, halve, resample, resized
 
 sides = st.integers(1, 40)
 
@@ -39,3 +39,12 @@ def test_a_tile_is_exactly_part_of_its_grid():
     resample(image, grid, 0, 0, whole)
     resample(image, grid, 17, 23, tile)
     np.testing.assert_array_equal(tile[..., :3], whole[17:28, 23:32, :3])
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.sampled_from([3, 4]))
+def test_halving_is_resampling(rows, columns, channels):
+    image = frozen(np.random.default_rng(0).integers(0, 256, (rows, columns, channels), np.uint8))
+    quick, general = np.empty((2, -(-rows // 2), -(-columns // 2), 4), np.uint8)
+    halve(image, 0, quick)
+    resample(image, np.array([0.0, 0, 2, 2]), 0, 0, general)
+    np.testing.assert_array_equal(quick[..., :channels], general[..., :channels])

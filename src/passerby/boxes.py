@@ -8,11 +8,11 @@ from passerby.arrays import Boxes, Floats
 
 
 def widths(boxes: Boxes) -> Floats:
-    return boxes[:, 2] - boxes[:, 0]
+    return boxes[..., 2] - boxes[..., 0]
 
 
 def heights(boxes: Boxes) -> Floats:
-    return boxes[:, 3] - boxes[:, 1]
+    return boxes[..., 3] - boxes[..., 1]
 
 
 def sizes(boxes: Boxes) -> Floats:
@@ -52,28 +52,23 @@ def clipped(boxes: Boxes, width: float, height: float) -> Boxes:
     return boxes.clip(0, np.array([width, height, width, height], boxes.dtype))
 
 
+def paired_intersections(first: Any, second: Any) -> Any:
+    """The area that each box shares with its partner. Takes arrays or tensors that broadcast."""
+    sides = (first[..., 2:].clip(max=second[..., 2:]) - first[..., :2].clip(min=second[..., :2])).clip(0)
+    return sides[..., 0] * sides[..., 1]
+
+
+def paired_iou(first: Any, second: Any) -> Any:
+    """The same as a share of their union."""
+    shared = paired_intersections(first, second)
+    return shared / (areas(first) + areas(second) - shared).clip(1e-12)
+
+
 def intersections(first: Boxes, second: Boxes) -> Floats:
     """The (n, m) areas that the boxes share."""
-    near = np.maximum(first[:, None, :2], second[None, :, :2])
-    far = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    return (far - near).clip(0).prod(axis=2)
+    return paired_intersections(first[:, None], second)
 
 
 def iou(first: Boxes, second: Boxes) -> Floats:
     """The (n, m) intersections over unions."""
-    shared = intersections(first, second)
-    return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-12)
-
-
-def paired_iou(first: Any, second: Any) -> Any:
-    """The intersection over union of each box with its partner. Takes arrays or tensors that broadcast."""
-    near, far = first[..., :2].clip(min=second[..., :2]), first[..., 2:].clip(max=second[..., 2:])
-    shared, own, other = (
-        sides[..., 0] * sides[..., 1]
-        for sides in (
-            (far - near).clip(0),
-            first[..., 2:] - first[..., :2],
-            second[..., 2:] - second[..., :2],
-        )
-    )
-    return shared / (own + other - shared).clip(1e-12)
+    return paired_iou(first[:, None], second)

@@ -109,6 +109,25 @@ def resample(source: Pixels, grid: Floats, first_row: int, first_column: int, ou
 
 
 @kernel
+def halve(source: Pixels, first_row: int, out: Pixels) -> None:
+    """What `resample` gives for steps of 2. Whole numbers make it several times faster."""
+    (height, width, channels), (rows, columns) = source.shape, out.shape[:2]
+    pitch = width * channels
+    line = np.zeros(pitch + 2 * CHANNELS, np.uint16)
+    for row in range(rows):
+        upper = 2 * (first_row + row)
+        above, below = source[upper].ravel(), source[min(upper + 1, height - 1)].ravel()
+        for at in range(pitch):
+            line[at] = np.uint16(above[at]) + np.uint16(below[at])
+        store(line, pitch, load(line, pitch - channels, CHANNELS))  # an odd last column is its own partner
+        for column in range(columns):
+            sums = load(line, 2 * column * channels, CHANNELS) + load(
+                line, (2 * column + 1) * channels, CHANNELS
+            )
+            store(out, (row * columns + column) * CHANNELS, convert((sums + 2) >> 2, np.uint8))
+
+
+@kernel
 def _resample_each(source: Pixels, grids: Floats, out: Pixels) -> None:
     for index in range(len(grids)):
         resample(source, grids[index], np.int64(0), np.int64(0), out[index])

@@ -21,7 +21,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="passerby")
 
 
-def spread(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> list[Result]:
+def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> list[Result]:
     """`work` on each task, in order. The calling thread takes its share."""
     if threads == 1 or len(tasks) < 2:
         return [work(task) for task in tasks]

@@ -11,7 +11,7 @@ from PIL import Image
 from passerby.answers import pictures
 from passerby.answers.events import Visitors
 from passerby.answers.scene import scene_of
-from tests.answers.staging import frames, hidden, walk
+from tests.answers.made_up_tracks import frames, hidden, walk
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 

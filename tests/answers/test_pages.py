@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from passerby import sample
+from passerby import sample, train
 from passerby.answers.counts import Backdrop
 from passerby.answers.events import Event
 from passerby.answers.pages import charts
 from passerby.answers.pages.gallery import gallery
 from passerby.answers.pictures import preview
-from passerby.io.labels import read_labels
-from tests.answers.staging import IMAGE, counted, frames, walk
-from tests.jobs.commands import passerby, rows
+from passerby.labels import read_labels
+from tests.answers.made_up_tracks import IMAGE, counted, frames, walk
+from tests.jobs.commands import make_photos, passerby, rows
 
 MARKUP = "</script><img src=x onerror=throw(1)>\"'{{7*7}}"
 
@@ -166,3 +166,16 @@ def test_of_ten_thousand_crops_only_those_in_view_are_made(page, visit):
     page.fill("#least", "90")
     assert page.inner_text("#tally").startswith("1,001 of 10,000 shown")
     assert page.locator(".tile bdi").first.inner_text() == "0.jpg"
+
+
+def test_train_learns_from_the_gallerys_marks(page, visit):
+    make_photos(Path("photos"), 20)
+    passerby("find", "photos", "-o", "found")
+    visit("found/index.html")
+    for row in rows("found/events.csv"):
+        page.keyboard.press("y" if float(row["confidence"]) > 0.5 else "n")
+    with page.expect_download() as download:
+        page.click("#download")
+    download.value.save_as("downloads/labels.json")
+    model = train("downloads/labels.json", effort=0.02)
+    assert "labels.json" in model.provenance["data"] and model.provenance["verdict"]["new"] > 0.8

@@ -13,7 +13,7 @@ from passerby.answers.clocks import clock_text, start_of
 from passerby.answers.counts import Counts
 from passerby.answers.scene import scene_of
 from passerby.answers.traces import MOST_PATHS
-from tests.answers.staging import HEIGHT, SIZE, counted, frames, hidden, walk
+from tests.answers.made_up_tracks import HEIGHT, SIZE, counted, frames, hidden, walk
 
 GATE = {"gate": (200, 250, 200, 100)}  # drawn upward, so "in" is to the right
 BENCH = {"bench": [(100, 100), (300, 100), (300, 200), (100, 200)]}

@@ -229,3 +229,15 @@ def test_compiling_is_announced_truthfully(capsys, monkeypatch, cached, words):
 
 def test_version(capsys):
     assert run(["--version"]) == 0 and capsys.readouterr().out.startswith("passerby 0.")
+
+
+@pytest.mark.parametrize("moving", [False, True])
+def test_where_something_moved_and_nobody_was_found_the_summary_says_what_to_try(film, capsys, moving):
+    frames = np.full((12, 96, 128, 3), 120, np.uint8)
+    for index, pixels in enumerate(frames):
+        pixels[70:, : 10 + 8 * index * moving] = 60
+    video = film(frames)
+    for _ in range(2):  # the second run reuses the first's results
+        assert detect(video, "-o", OUT) == 0
+        assert ("passerby adapt" in capsys.readouterr().err) == moving
+    assert detect(video, "walk.mp4") == 0 and "passerby adapt" not in capsys.readouterr().err

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from passerby import Detections, Detector, Model, evaluate
+from passerby import Detections, Detector, Model, evaluate, sample
 from passerby.cli import run
-from passerby.io.labels import read_labels
-from passerby.io.results import FileWriter, Result, format_of
-from tests.io.labels import scene
+from passerby.io.writers import FileWriter
+from passerby.labels import read_labels
+from passerby.labels.results import Result, format_of
+from tests.labels import scene
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def walk(folder, suffix, every):
     """Twenty labelled frames, and perfect results for those that `--every` would search."""
     scene.write(folder / "gt.txt", "".join(f"{frame},1,11,21,20,50,1\n" for frame in range(1, 21)))
     path = folder / f"every-{every}{suffix}"
-    with closing(FileWriter(path, format_of(path))) as writer:
+    with closing(FileWriter(path, format_of(path).layout)) as writer:
         for frame in range(1, 21, every):
             found = Detections(np.array([[10.0, 20, 30, 70]]), np.array([0.05]))
             writer.write(Result("walk.mp4", frame, (160, 120), found, time=frame / 10))
@@ -162,3 +163,32 @@ def test_bad_input_is_one_line(folder, capsys, arguments, message):
     assert not printed
     assert said.count("\n") == 1
     assert message in said
+
+
+def test_a_range_of_frames_scores_only_those_and_the_report_opens_with_the_verdict(folder, capsys):
+    every, third = walk(folder, ".txt", every=1), walk(folder, ".txt", every=3)
+    assert figures(capsys, "gt.txt", "--results", third, "--frames", "4-9")["people"] == 6
+    assert figures(capsys, "gt.txt", "--results", third, "--frames", "16-")["unlisted_detections"] == 0
+    assert run(["evaluate", "gt.txt", "--results", third, "--results", every, "--report", "report.html"]) == 0
+    verdict = f"{third} is worse than {every}"
+    assert capsys.readouterr().out.startswith(verdict)
+    assert verdict in (folder / "report.html").read_text().partition("</header>")[0]
+    for frames, words in (("30-40", "it has 1 to 20"), ("7", "such as 410-790")):
+        assert run(["evaluate", "gt.txt", "--results", third, "--frames", frames]) == 1
+        assert words in capsys.readouterr().err
+
+
+def test_a_fixed_camera_is_scored_as_detect_runs_it(folder, capsys):
+    shutil.copy(sample.CLIP, "walk.mp4")
+    options = "--fixed-camera", "--min-height", "25"
+    assert run(["detect", "walk.mp4", "-o", "gt.txt", "--min-height", "25"]) == 0
+    assert run(["detect", "walk.mp4", "-o", "found.jsonl", "--threshold", "0", *options]) == 0
+    labels = "gt.txt", "--images", "walk.mp4", "--frames", "21-50"
+    ran, read = (
+        figures(capsys, *labels, *options),
+        figures(capsys, *labels, "--results", "found.jsonl", *options[1:]),
+    )
+    assert ran["images"] == 30 and ran["detections"] == read["detections"]
+    assert ran["average_precision"] == pytest.approx(read["average_precision"], abs=0.005)
+    assert figures(capsys, *labels, *options[1:])["detections"] > ran["detections"]
+    assert run(["evaluate", *labels, "--results", "found.jsonl", "--fixed-camera"]) == 1

@@ -8,10 +8,10 @@ from sklearn.metrics import roc_auc_score
 
 from passerby import PasserbyError
 from passerby.covariance import CascadeSettings, ScanMiner, train_cascade
-from passerby.covariance import learner as learner_module
 from passerby.covariance.integrals import Grid
 from passerby.covariance.learner import RegionSearch, Samples
 from passerby.covariance.sampling import draw, inclusion_chances
+from passerby.spd import clustering
 from passerby.spd.rational_kernels import unpacked
 
 
@@ -46,9 +46,9 @@ def test_the_papers_preset(scenes, rng, mapping, spaces):
 
 
 def test_a_learner_is_equation_9(scenes, rng, monkeypatch):
-    clusterings, cluster = [], learner_module.riemannian_kmeans
+    clusterings, cluster = [], clustering.riemannian_kmeans
     monkeypatch.setattr(
-        learner_module,
+        clustering,
         "riemannian_kmeans",
         lambda *a, **k: clusterings.append(cluster(*a, **k)) or clusterings[-1],
     )

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from passerby import Detector, Model, PasserbyError, boxes, evaluate, sample
-from passerby.detection.limits import Perspective
+from passerby.detection.perspective import Perspective
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,15 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
 
 from passerby import Detector, boxes
+from passerby.detection.background import Background
 from passerby.detection.fixed_camera import FixedCamera
 from passerby.detection.pyramid import Pyramid
+from passerby.detection.scope import Scope
+from passerby.detection.stillness import Glimpse
 
 
 def watched(path, **options):
@@ -48,19 +54,71 @@ def test_an_upset_costs_no_people(film, clip, upset):
         assert share_kept(found, pixels) == 1
 
 
-def test_only_what_changed_is_searched_and_a_new_size_starts_afresh(clip):
-    camera, changed = FixedCamera(), clip[0].copy()
+@pytest.fixture
+def searches(monkeypatch):
+    """The areas of each search."""
+    asked, candidates = [], Scope.candidates
+    monkeypatch.setattr(
+        Scope,
+        "candidates",
+        lambda scope, areas, *rest: asked.append(areas.boxes.tolist()) or candidates(scope, areas, *rest),
+    )
+    return asked
+
+
+def test_only_what_changed_is_searched_and_a_new_size_starts_afresh(searches):
+    camera, empty = Detector().camera(fixed=True), np.full((288, 384, 3), 90, np.uint8)
+    changed = empty.copy()
     changed[200:240, 100:116] = 255
-    assert camera.focus(Pyramid(clip[0]), 12, np.inf).boxes.tolist() == [[0, 0, 384, 288]]
-    assert len(camera.focus(Pyramid(clip[0]), 12, np.inf)) == 0
-    assert camera.focus(Pyramid(changed), 12, np.inf).boxes.tolist() == [[100, 200, 116, 240]]
-    assert camera.focus(Pyramid(changed[:200]), 12, np.inf).boxes.tolist() == [[0, 0, 384, 200]]
+    for pixels in (empty, empty, changed, changed[:200]):
+        camera.detect(pixels)
+    assert searches == [[[0, 0, 384, 288]], [[100, 200, 116, 240]], [[0, 0, 384, 200]]]
 
 
-def test_boxes_are_steadied_by_their_own_past_only(clip):
+def test_a_noisy_still_scene_is_searched_once_though_its_buffer_is_reused(searches, clip):
+    camera, rng, buffer = Detector().camera(fixed=True), np.random.default_rng(0), clip[0].copy()
+    first = camera.detect(buffer)
+    for _ in range(100):
+        buffer[:] = (clip[0] + rng.normal(0, 2.5, buffer.shape)).clip(0, 255)
+        np.testing.assert_array_equal(camera.detect(buffer).xyxy, first.xyxy)
+    assert len(first) and len(searches) == 1
+    buffer[:] = clip[9]
+    assert share_kept(camera.detect(buffer), clip[9]) == 1
+
+
+@given(st.integers(0, 88), st.integers(0, 146), st.sampled_from([12, 40, 100]))
+def test_a_glimpse_notices_the_shortest_person_anywhere(top, left, low):
+    empty = np.full((88 + low, 150, 3), 90, np.uint8)
+    entered = empty.copy()
+    entered[top : top + low, left : left + 4, 1] += 20
+    assert Glimpse(empty, low).matches(empty) and not Glimpse(empty, low).matches(entered)
+
+
+def test_flicker_stops_counting_as_change_but_a_person_there_does_not():
+    rng, scenery = np.random.default_rng(0), np.full((64, 64, 3), 120, np.uint8)
+    background, everything = Background(Pyramid(scenery), 12), np.array([[0.0, 0, 64, 64]])
+    shares = []
+    for pixels in [*(scenery + rng.integers(-20, 21, (60, 64, 64, 1))), scenery - 80]:
+        background.update(Pyramid(pixels.astype(np.uint8)), everything[:0])
+        shares.append(background.upheaval or background.changed(everything)[0])
+    assert shares[0] > 0.2 and shares[-2] < 0.06 and shares[-1] is np.True_
+
+
+def test_boxes_are_steadied_by_their_own_past_only():
     camera, person = FixedCamera(), np.array([[100.0, 100, 140, 200]])
-    camera.focus(Pyramid(clip[0]), 12, np.inf)
-    camera.remember(person, np.array([5.0]))
+    camera._people, camera._ages = person, np.zeros(1, int)
     moved_on, duplicate, stranger = person + 5, person - 3, person + 100
-    steadied = camera.steadied(np.vstack([moved_on, duplicate, stranger]))
+    steadied = camera._steadied(np.vstack([moved_on, duplicate, stranger]))
     np.testing.assert_allclose(steadied, np.vstack([person + 4, duplicate, stranger]))
+
+
+@given(st.integers(0, 1000), st.floats(0.02, 0.2))
+def test_patches_are_scipys_connected_components(seed, share):
+    changed = np.random.default_rng(seed).random((48, 80)) < share
+    background = Background(Pyramid(np.zeros((48, 80, 3), np.uint8)), 1)
+    background.update(Pyramid(np.repeat(changed[..., None] * np.uint8(99), 3, axis=2)), np.empty((0, 4)))
+    groups = ndimage.label(changed.reshape(12, 4, 20, 4).sum(axis=(1, 3)) >= 2, np.ones((3, 3)))[0]
+    expected = [
+        [across.start, down.start, across.stop, down.stop] for down, across in ndimage.find_objects(groups)
+    ]
+    assert (background.patches(1) / 4).tolist() == expected

@@ -7,9 +7,9 @@ import pytest
 import safetensors.numpy
 
 from passerby import Detector, Model, PasserbyError, boxes, evaluate
-from passerby.detection.limits import Perspective
 from passerby.detection.model import BUNDLED
 from passerby.detection.model_file import FORMAT
+from passerby.detection.perspective import Perspective
 
 FORMATS = Path(__file__).parent / "formats"
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from passerby import Detections, PasserbyError, evaluate
 from passerby.evaluation import mistakes, write_report
-from passerby.io.labels import LabelledImage, Labels
+from passerby.labels import LabelledImage, Labels
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'&amp; $x$ {{ 7 }}"
 PEOPLE = np.array([[10.0, 20, 30, 70], [100, 10, 124, 90], [60, 40, 70, 64]])

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from passerby import PasserbyError
-from passerby.io.results import FORMATS
 from passerby.jobs.destinations import annotation_paths, result_paths
 from passerby.jobs.inputs import Kind, list_inputs
+from passerby.labels.results import FORMATS
 
 
 @pytest.fixture(autouse=True)

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import pytest
 
 from passerby import Detections
-from passerby.io.results import FORMATS, Result
 from passerby.jobs import pacing
+from passerby.labels.results import FORMATS, Result
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what is unread")
 

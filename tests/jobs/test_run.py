@@ -4,25 +4,24 @@ import shutil
 import signal
 import threading
 import time
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+from joblib.externals.loky import ProcessPoolExecutor
 
 from passerby import Detections, Detector, PasserbyError
 from passerby.detection.zones import Zones
-from passerby.io.results import FORMATS
 from passerby.io.view import View
 from passerby.jobs import local, work
-from passerby.jobs.assistant import Assistant
 from passerby.jobs.inputs import list_inputs
 from passerby.jobs.ledger import ledger_path
 from passerby.jobs.local import run_locally
 from passerby.jobs.run import Run
 from passerby.jobs.sinks import ResultSink
 from passerby.jobs.work import Job
+from passerby.labels.results import FORMATS
 from tests.jobs.commands import lines, make_photos, make_video
 
 OUT = Path("out.jsonl")
@@ -49,7 +48,7 @@ def worked_on(job=None, *, threads=1, fresh=False, **options):
         names.extend(Path(task.input.name).name for task in tasks)
         return run_locally(job, tasks, threads)
 
-    list(new_run(job, **options).events(workers, fresh=fresh))
+    new_run(job, **options).execute(workers, len, fresh=fresh)
     return names
 
 
@@ -64,7 +63,7 @@ def test_results_do_not_depend_on_threads_or_on_who_finishes_first():
     assert len(lines(OUT)) == 14 and "track_id" in expected
     worked_on(job, threads=3, fresh=True)
     assert OUT.read_text() == expected
-    list(new_run(job).events(backwards, fresh=True))
+    new_run(job).execute(backwards, len, fresh=True)
     assert OUT.read_text() == expected
     OUT.unlink()
     assert worked_on(job) == [] and OUT.read_text() == expected
@@ -124,7 +123,7 @@ def test_an_interruption_keeps_results_that_were_waiting_their_turn():
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        list(new_run().events(interrupted))
+        new_run().execute(interrupted, len)
     assert [line["source"] for line in lines(OUT)] == ["in/002.jpg"] + ["in/a.mp4"] * 5
     assert worked_on() == ["000.jpg", "001.jpg", "a.mp4", "b.mp4"] and len(lines(OUT)) == 14
 
@@ -172,10 +171,8 @@ def test_a_damaged_record_costs_only_time(fresh):
 
 def test_two_runs_cannot_write_one_file():
     workers = partial(run_locally, threads=1)
-    with closing(new_run().events(workers)) as first:
-        next(first)
-        with pytest.raises(PasserbyError, match="another run"):
-            next(new_run().events(workers))
+    with pytest.raises(PasserbyError, match="another run"):
+        new_run().execute(workers, lambda _: new_run().execute(workers, len))
 
 
 @pytest.mark.parametrize(
@@ -193,8 +190,9 @@ def test_whatever_one_input_raises_fails_it_alone_and_by_name(monkeypatch, fault
         return Detections.empty()
 
     monkeypatch.setattr(Detector, "detect", detect)
-    events = [event for batch in new_run().events(partial(run_locally, threads=2)) for _, event in batch]
-    assert [end.error for end in events if isinstance(end, work.Finished) and end.error] == [
+    events = []
+    new_run().execute(partial(run_locally, threads=2), events.extend)
+    assert [end.error for _, end in events if isinstance(end, work.Finished) and end.error] == [
         f"in/001.jpg: {words}"
     ]
     assert len(lines(OUT)) == 13
@@ -205,22 +203,21 @@ def test_a_second_process_gives_the_same_results_even_if_it_dies(monkeypatch, ki
     make_photos(Path("in"), 20)
     worked_on()
     expected, answers, answered = OUT.read_text(), [], threading.Event()
-    ask, detect = Assistant.events, Detector.detect
+    submit, detect = ProcessPoolExecutor.submit, Detector.detect
 
-    def watched(assistant, tasks):
-        if killed:
-            assistant._process.kill()
-        answers.append(ask(assistant, tasks))
+    def watched(process, work, tasks):
+        future = submit(process, os._exit, 1) if killed else submit(process, work, tasks)
+        answers.append(future.exception())
         answered.set()
-        return answers[-1]
+        return future
 
     monkeypatch.setattr(local, "IMAGES_A_PROCESS", 20)
-    monkeypatch.setattr(Assistant, "events", watched)
+    monkeypatch.setattr(ProcessPoolExecutor, "submit", watched)
     monkeypatch.setattr(
         Detector, "detect", lambda *given, **named: answered.wait() and detect(*given, **named)
     )
     worked_on(threads=2, fresh=True)
-    assert OUT.read_text() == expected and (answers[0] is None) == killed
+    assert OUT.read_text() == expected and (answers[0] is None) != killed
 
 
 @pytest.mark.parametrize(("count", "shares"), [(1, [4]), (2, [2, 2]), (9, [1] * 9)])

@@ -1,9 +1,13 @@
 import os
 import platform
+import re
 import subprocess
 import sys
 
 import pytest
+from llvmlite import binding, ir
+
+from passerby.simd.products import instructions_for
 
 CHECK = """
 import numpy as np
@@ -44,3 +48,30 @@ def test_bytes_multiply_exactly_at_their_extremes(processor):
         [sys.executable, "-c", CHECK], env=os.environ | PROCESSORS[processor], capture_output=True
     )
     assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    ("triple", "processor", "expected"),
+    [
+        ("aarch64-unknown-linux-gnu", "cortex-a76", {"sdot": 4}),  # Raspberry Pi 5
+        ("arm64-apple-darwin", "apple-m1", {"sdot": 4}),
+        (
+            "aarch64-unknown-linux-gnu",
+            "cortex-a72",
+            {"smull": 8, "smlal": 24, "addp": 4, "sadalp": 4},
+        ),  # Pi 4
+    ],
+)
+def test_arm_gets_its_own_instructions_and_little_else(triple, processor, expected):
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    instructions, lanes = instructions_for(triple, processor, ""), ir.VectorType(ir.IntType(32), 16)
+    taps = 4 if instructions.in_runs else 1
+    step = ir.Function(ir.Module(), ir.FunctionType(lanes, [lanes] * (1 + 2 * taps)), "step")
+    builder, (sums, *operands) = ir.IRBuilder(step.append_basic_block()), step.args
+    builder.ret(instructions.added(builder, sums, list(zip(operands[::2], operands[1::2], strict=True))))
+    machine = binding.Target.from_triple(triple).create_target_machine(processor)
+    emitted = re.findall(
+        r"^\t([a-z]+)", machine.emit_assembly(binding.parse_assembly(str(step.module))), re.M
+    )
+    assert {name: emitted.count(name) for name in set(emitted) - {"ldr", "ldp", "str", "ret"}} == expected

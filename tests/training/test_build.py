@@ -7,39 +7,50 @@ import pytest
 import torch
 from scipy.special import expit
 
-from passerby import Detector, Model, boxes
+from passerby import Detector, Model, boxes, sample
 from passerby.covariance import CascadeSettings
 from passerby.detection import fusion
 from passerby.detection.search import Candidates
+from passerby.labels import LabelledImage, Labels
 from passerby.nets.graph import PIXELS, Graph, Layer
 from passerby.nets.heads import Band
 from passerby.training import build, calibration, verifying
-from passerby.training.data.scenes import Data, Scene, Scenes, Source
+from passerby.training.data.augmentation import Augmentation
+from passerby.training.data.sources import Data, Source
 from passerby.training.held_out import Outcomes
 from passerby.training.muon import orthogonalised
 from passerby.training.progress import Progress
-from passerby.training.recipe import Recipe
+from passerby.training.recipe import Primer, Recipe
 from passerby.training.schedule import Schedule
 
 SMALL = Graph(
     (Layer("a", PIXELS, 16, stride=2), Layer("b", "a", 16, stride=2), Layer("head", "b", 16, is_output=True))
 )
-RECIPE = Recipe(Schedule(6, crops=1, round=2, checks=3), dense_graph=SMALL, bands=(Band("head", 20, 0, 60),))
+RECIPE = Recipe(
+    Schedule(6, crops=1, round=2, checks=3),
+    Primer(Schedule(2, crops=1), Augmentation()),
+    dense_graph=SMALL,
+    bands=(Band("head", 20, 0, 60),),
+)
 
 
 @pytest.fixture(scope="module")
 def data(clip):
-    scenes = [Scene((384, 288), Detector().detect(pixels).xyxy) for pixels in clip[::15]]
-    source = Source("clip", Scenes(scenes, lambda chosen: (clip[15 * index] for index in chosen)))
-    return Data([source], [source])
+    images = [
+        LabelledImage(
+            number, "clip", sample.CLIP, Detector().detect(clip[number - 1]).xyxy, frame=number, in_video=True
+        )
+        for number in range(1, len(clip), 15)
+    ]
+    return Data([Source(Labels(images))], [Source(Labels(images))])
 
 
 @pytest.fixture(autouse=True)
-def few_figures(monkeypatch):
+def few_drawings(monkeypatch):
     monkeypatch.setattr("passerby.training.data.crops.DRAWN", 20)
 
 
-def built(data, recipe=RECIPE, stop_at=2.0, **options):
+def built(data, recipe=RECIPE, stop_at=2.0, threads=2, **options):
     """The model, and what was reported on the way."""
     reports = []
 
@@ -48,24 +59,21 @@ def built(data, recipe=RECIPE, stop_at=2.0, **options):
         if share >= stop_at:
             raise KeyboardInterrupt
 
-    return build.build(data, recipe, progress=Progress(report), **options), reports
+    return build.build(data, recipe, threads, Progress(report), **options), reports
 
 
 @pytest.fixture
 def interrupted(data, tmp_path):
     with pytest.raises(KeyboardInterrupt):
-        built(data, stop_at=0.015, checkpoint=tmp_path / "unfinished")
+        built(data, stop_at=0.85, checkpoint=tmp_path / "unfinished")
     return tmp_path / "unfinished"
 
 
-def test_a_run_resumes_within_a_stage_to_the_very_same_model_on_any_number_of_threads(
-    data, interrupted, monkeypatch
-):
+def test_a_run_resumes_within_a_stage_to_the_very_same_model_on_any_number_of_threads(data, interrupted):
     whole, reports = built(data)
     assert any("held-out AP" in stage for stage, _ in reports)
     assert [share for _, share in reports] == sorted(share for _, share in reports)
-    monkeypatch.setattr(build, "available_cores", lambda: 1)
-    resumed, fewer = built(data, checkpoint=interrupted)
+    resumed, fewer = built(data, threads=1, checkpoint=interrupted)
     assert resumed.fingerprint == whole.fingerprint and fewer[0][1] > 0
 
 
@@ -78,7 +86,7 @@ def test_another_recipes_checkpoint_is_never_resumed(data, interrupted, change):
 
 
 def test_other_labels_or_a_damaged_checkpoint_start_afresh(data, interrupted):
-    fewer = Data([replace(data.training[0], scenes=data.training[0].scenes.subset([0, 1]))], data.held_out)
+    fewer = Data([data.training[0].subset([0, 1])], data.held_out)
     assert built(fewer, checkpoint=interrupted)[1][0][1] == 0
     interrupted.write_bytes(interrupted.read_bytes()[:2000])
     assert built(fewer, checkpoint=interrupted)[1][0][1] == 0

@@ -1,19 +1,24 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
-from passerby import boxes
-from passerby.io.labels.labelled import no_boxes
+from passerby import Detector, Model, boxes
+from passerby.labels.labelled import LabelledImage, Labels, no_boxes
 from passerby.nets.heads import Band
 from passerby.resample import frozen
+from passerby.training import mining
 from passerby.training.assignment import assign
-from passerby.training.data import corpus, figures, pasting
+from passerby.training.data import corpus, drawn, pasting
 from passerby.training.data.augmentation import Augmentation
 from passerby.training.data.crops import Composer, Crop
 from passerby.training.data.pool import Pool
-from passerby.training.data.scenes import Scene, Scenes, Source
+from passerby.training.data.sources import Source
 from passerby.training.data.views import View
+from passerby.training.progress import Progress
 
 PERSON = np.array([[130.0, 80, 170, 180]])
 PLAIN = Augmentation(pasted=0, hidden=0, colour=0, grey=0, night=0, inverted=0, blurred=0, compressed=0)
@@ -26,9 +31,12 @@ def oval():
     return frozen(np.repeat(inside[..., None] * np.uint8(255), 3, axis=2))
 
 
-def source(count, read=None):
-    scenes = Scenes([Scene((300, 260), PERSON)] * count, read or (lambda chosen: (oval() for _ in chosen)))
-    return Source("ovals", scenes)
+@pytest.fixture
+def source(tmp_path):
+    Image.fromarray(oval()).save(path := tmp_path / "oval.png")
+    return lambda count: Source(
+        Labels([LabelledImage(index, "oval", path, PERSON) for index in range(count)])
+    )
 
 
 def bounds(mask):
@@ -41,10 +49,15 @@ def test_a_views_boxes_follow_its_pixels(zoom, widening, mirrored, angle, tilt):
     view = View((140, 120), (zoom * widening, zoom), mirrored, angle, tilt)
     seen = bounds(view.of(oval(), 240, 250)[..., 0] > 127)
     np.testing.assert_allclose(view.boxes(PERSON, 240, 250)[0], seen, atol=2)
+    if not (tilt or angle):
+        np.testing.assert_allclose(view.origins(view.boxes(PERSON, 240, 250), 240, 250), PERSON, atol=0.01)
 
 
-def test_everyone_in_a_crop_is_labelled_and_every_label_holds_someone():
-    composer, rng = Composer(Pool([source(2)], 10**9), (), PLAIN), np.random.default_rng(0)
+def test_everyone_in_a_crop_is_labelled_and_every_label_holds_someone(source):
+    composer, rng = (
+        Composer(Pool([source(2)], 10**9), (), replace(PLAIN, whole=0.3)),
+        np.random.default_rng(0),
+    )
     composer.pool.refill(rng, 1)
     crops = [composer.crop((155, 222), rng) for _ in range(60)]
     assert sum(len(crop.people) for crop in crops) > 100
@@ -61,24 +74,37 @@ def test_everyone_in_a_crop_is_labelled_and_every_label_holds_someone():
 @given(st.integers(0, 1000))
 def test_pasted_people_lie_in_their_boxes(seed):
     rng, tile = np.random.default_rng(seed), np.zeros((120, 150, 4), np.uint8)
-    white = [frozen(np.repeat(each[..., 3:], 4, axis=2)) for each in figures.people(3, rng)]
+    white = [frozen(np.repeat(each[..., 3:], 4, axis=2)) for each in drawn.people(3, rng)]
     sprites = pasting.Sprites(white, white, [frozen(np.zeros((9, 9, 4), np.uint8))])
     everyone = np.vstack(pasting.populate(tile, no_boxes(), sprites, Augmentation(), rng))
-    drawn = tile[..., 0] > tile[..., 0].max() / 2
+    painted = tile[..., 0] > tile[..., 0].max() / 2
     for left, top, right, bottom in boxes.clipped(everyone, 150, 120).astype(int):
-        drawn[top:bottom, left:right] = False
-    assert len(everyone) and not drawn.any()
+        painted[top:bottom, left:right] = False
+    assert len(everyone) and not painted.any()
 
 
-def test_the_pool_keeps_within_its_memory_and_in_time_reads_everything():
-    read = []
-    pool = Pool(
-        [source(50, lambda chosen: (read.append(index) or oval() for index in chosen))], 10 * oval().nbytes
-    )
+def test_the_pool_keeps_within_its_memory_and_in_time_reads_everything(source):
+    pool, held = Pool([source(50)], 10 * oval().nbytes), set()
     for seed in range(40):
         pool.refill(np.random.default_rng(seed), 1)
         assert len(pool._decoded[0]) == 10
-    assert set(read) == set(range(50))
+        held |= pool._decoded[0].keys()
+    assert held == set(range(50))
+
+
+def test_an_unlabelled_person_is_mined_and_tiles_are_then_cut_around_them(clip, tmp_path):
+    people = Detector(threshold=0.9).detect(clip[0]).xyxy
+    Image.fromarray(clip[0]).save(path := tmp_path / "frame.png")
+    sources = [Source(Labels([LabelledImage(1, "frame", path, people[1:])]))]
+    alarms = mining.false_alarms(Model.bundled(), sources, 30, 1, Progress())
+    assert (
+        boxes.iou(people[:1], alarms[:, 2:]).max() > 0.6 and boxes.iou(people[1:], alarms[:, 2:]).max() < 0.3
+    )
+    composer = Composer(
+        Pool(mining.with_decoys(sources, alarms), 10**9), (), replace(PLAIN, anywhere=0, decoys=1)
+    )
+    composer.pool.refill(rng := np.random.default_rng(0), 1)
+    assert all(composer._shot(192, 1, rng).subject.tolist() in alarms[:, 2:].tolist() for _ in range(9))
 
 
 def test_each_band_answers_for_its_own_people_and_learns_nothing_from_the_doubtful():
@@ -95,14 +121,14 @@ def test_each_band_answers_for_its_own_people_and_learns_nothing_from_the_doubtf
 
 def test_a_box_around_a_group_is_no_person():
     members = [[10 + 30 * index, 10, 35 + 30 * index, 90] for index in range(3)]
-    scene = corpus._without_groups(Scene((200, 100), np.array([[8, 8, 100, 92], *members], float)))
+    scene = corpus._without_groups(
+        LabelledImage(1, "group", people=np.array([[8, 8, 100, 92], *members], float))
+    )
     assert scene.people.tolist() == members and len(scene.ignored) == 1
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_a_picture_with_a_near_copy_is_not_held_out(picture, tmp_path, mirrored):
-    from PIL import Image
-
     shown = picture, picture[:, :: -1 if mirrored else 1][4:, 4:] // 2, picture[300:, :300]
     paths = [tmp_path / f"{index}.jpg" for index in range(3)]
     for pixels, path in zip(shown, paths, strict=True):

@@ -1,6 +1,8 @@
 """Training on a made-up thermal camera, where people are bright ovals unknown to the bundled model."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,7 +54,8 @@ def test_it_learns_the_camera_in_both_polarities(model, tmp_path, black_hot):
 
 
 def test_the_labels_decide_the_heights(model):
-    assert Detector(model).height_range(2000) == (11, 28)
+    assert Detector(model).height_range(2000) == (10, 40)
+    assert model.provenance["verdict"]["word"] == "better"
     assert model.provenance["held_out"]["trained"]["lamr"] < model.provenance["held_out"]["bundled"]["lamr"]
 
 
@@ -72,7 +75,7 @@ def test_an_interrupted_run_resumes_to_the_very_same_model(labels, model, tmp_pa
         )
     assert run(["train", str(labels), "-o", str(output), "--both-polarities", "--effort", str(EFFORT)]) == 0
     printed = capsys.readouterr()
-    assert "dense network" not in printed.err and "bundled" in printed.out
+    assert "dense network" not in printed.err and "better than the bundled one" in printed.out
     assert Model.load(output).fingerprint == model.fingerprint
     assert list(tmp_path.glob("*.safetensors*")) == [output]
 
@@ -91,3 +94,38 @@ def test_images_that_are_all_ignored_are_refused(labels, tmp_path):
     (tmp_path / "ignored.json").write_text(json.dumps(truth))
     with pytest.raises(PasserbyError, match="no background"):
         train(tmp_path / "ignored.json", images=labels.parent, effort=0.01)
+
+
+def test_it_continues_from_an_earlier_model_and_never_writes_a_worse_one(
+    labels, model, tmp_path, monkeypatch, capsys
+):
+    def spoilt(data, recipe, threads, progress, start, checkpoint):
+        assert start.fingerprint == model.fingerprint and threads == 1
+        assert all(5 <= image.frame <= 24 for image in data.training[0].images)
+        return replace(start, fusion=-start.fusion)
+
+    monkeypatch.setattr("passerby.training.build.build", spoilt)
+    model.save(earlier := tmp_path / "earlier")
+    options = "--model", str(earlier), "--threads", "1", "--frames", "5-24"
+    assert run(["train", str(labels), "-o", str(tmp_path / "later"), *options]) == 1
+    said = capsys.readouterr()
+    assert f"worse than {earlier}" in said.out and "was not written" in said.err
+    assert list(tmp_path.glob("[!.]*")) == [earlier]
+
+
+@pytest.mark.parametrize(
+    "earlier", ["k-tangent", Path(__file__).parents[1] / "detection/formats/1.safetensors"]
+)
+def test_a_model_without_the_dense_network_cannot_be_continued(labels, earlier):
+    with pytest.raises(PasserbyError, match="cannot go on learning"):
+        train(labels, model=earlier)
+
+
+def test_grey_footage_is_not_taken_for_thermal(labels, monkeypatch):
+    recipes = []
+    monkeypatch.setattr(
+        "passerby.training.build.build",
+        lambda _, recipe, *__, start, checkpoint: recipes.append(recipe) or start,
+    )
+    train(labels)
+    assert recipes[0].augmentation.inverted == 0 and recipes[0].augmentation.grey < 0.5

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from passerby.answers.clocks import clock_text
-from passerby.io.results import csv_cell
+from passerby.io.writers import csv_cell
 
 
 def header(columns: Sequence[str]) -> str:

@@ -1,11 +1,14 @@
 """`passerby adapt`."""
 
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from passerby.cli.options import Aspect, Overwrite, Rotate
-from passerby.cli.training_options import Effort, Output, Seed, reporting
+from passerby.cli.options import Aspect, Overwrite, Rotate, Threads
+from passerby.cli.training_options import Earlier, Effort, Output, Seed, conclude, reporting
+from passerby.errors import PasserbyError
 
 
 def adapt(
@@ -13,6 +16,13 @@ def adapt(
         str, typer.Argument(metavar="VIDEO", help="A fixed camera's file, stream or webcam number.")
     ],
     output: Output,
+    model: Earlier = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The page of where the old and new models differ. Default: MODEL.html."
+        ),
+    ] = None,
     frames: Annotated[
         int | None,
         typer.Option("--frames", metavar="N", help="Watch only the first N. Default: all; 3,000 if live."),
@@ -21,9 +31,10 @@ def adapt(
     rotate: Rotate = 0,
     effort: Effort = 1.0,
     seed: Seed = 0,
+    threads: Threads = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Adapt the bundled model to a fixed camera, from footage without labels."""
+    """Adapt a model to a fixed camera, from footage without labels."""
     from passerby.cli.console import console
     from passerby.io.addresses import as_source
     from passerby.io.outputs import claimed
@@ -31,12 +42,29 @@ def adapt(
     from passerby.training import adaptation
 
     source, view = as_source(video), View(aspect=aspect, rotate=rotate)
-    with claimed(output, sources=[source], overwrite=overwrite) as claim, reporting() as report:
-        model = adaptation.adapt(source, frames=frames, view=view, effort=effort, seed=seed, progress=report)
-        with claim.writing():
-            model.save(output)
-    console.print(f"Learned from {model.provenance['data']}.")
-    if perspective := model.settings.perspective:
+    page, sources = report or output.with_name(f"{output.name}.html"), [source, *filter(None, [model])]
+    if page.suffix.lower() not in (".html", ".htm") or page.resolve() == output.resolve():
+        raise PasserbyError(
+            f"{page}: the report is a web page, so give it a name of its own that ends in .html"
+        )
+    claim = partial(claimed, sources=sources, overwrite=overwrite)
+    with claim(output) as model_claim, claim(page) as page_claim:
+        with reporting() as progress, page_claim.writing():
+            adapted = adaptation.adapt(
+                source,
+                model=model,
+                frames=frames,
+                view=view,
+                report=page,
+                effort=effort,
+                seed=seed,
+                threads=threads,
+                progress=progress,
+            )
+        console.print(f"See where the two models differ in {page}.")
+        conclude(adapted, model, model_claim, "They were held out of training, and labelled by the teacher.")
+    console.print(f"Learned from {adapted.provenance['data']}.")
+    if perspective := adapted.settings.perspective:
         top, bottom = (max(perspective.intercept + perspective.slope * row, 0) for row in (0, 1))
         console.print(f"People are {top:.0%} of the frame tall at its top, and {bottom:.0%} at its bottom.")
     else:

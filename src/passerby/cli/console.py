@@ -25,8 +25,11 @@ class _DiscreetConsole(Console):
 console = _DiscreetConsole(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def progress_bar() -> Progress:
-    """A Rich progress display with time left. It is silent unless standard error is a terminal."""
+def progress_bar(patience: float = 30) -> Progress:
+    """A Rich progress display, with the time left at the pace of the last `patience` seconds.
+
+    It is silent unless standard error is a terminal.
+    """
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -36,6 +39,7 @@ def progress_bar() -> Progress:
         console=console,
         transient=True,
         redirect_stdout=False,
+        speed_estimate_period=patience,
         refresh_per_second=4,
         disable=not console.is_terminal,
     )

@@ -10,6 +10,7 @@ from passerby.cli.options import (
     Annotate,
     Aspect,
     Every,
+    FixedCamera,
     Fresh,
     Inputs,
     MaxHeight,
@@ -59,10 +60,7 @@ def detect(
     rotate: Rotate = 0,
     zone: OnlyZones = None,
     scene: SceneFile = None,
-    fixed_camera: Annotated[
-        bool,
-        typer.Option("--fixed-camera", help="The camera does not move: faster, with fewer false alarms."),
-    ] = False,
+    fixed_camera: FixedCamera = False,
     track: Annotated[bool, typer.Option("--track", help="Give each person in a video a lasting id.")] = False,
     min_duration: MinDuration = None,
     every: Every = 1,
@@ -71,9 +69,9 @@ def detect(
     overwrite: Overwrite = False,
 ) -> None:
     """Find people in images, videos and live cameras."""
-    from passerby.io.results import FORMATS, format_of
     from passerby.io.view import View
     from passerby.jobs.inputs import Kind, list_inputs
+    from passerby.labels.results import FORMATS, format_of
 
     output = None if output in (None, Path("-")) else output
     chosen = format_of(output) if output else FORMATS[format or "jsonl"]

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from passerby.cli import label_options
-from passerby.cli.options import Overwrite, Threads
+from passerby.cli.options import FixedCamera, Overwrite, Threads
 from passerby.errors import PasserbyError
 
 if TYPE_CHECKING:
     from passerby.detection.detector import Detector
     from passerby.detections import Detections
     from passerby.evaluation import Evaluation
-    from passerby.io.labels import Labels
-    from passerby.io.labels.labelled import ImageId
+    from passerby.labels import Labels
+    from passerby.labels.labelled import ImageId
 
 BUNDLED = "bundled"
 
@@ -49,6 +49,8 @@ def evaluate(
     max_height: Annotated[
         float | None, typer.Option("--max-height", metavar="PX", help="Ignore people taller than this.")
     ] = None,
+    fixed_camera: FixedCamera = False,
+    frames: label_options.Frames = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the figures as JSON, with rates as fractions.")
     ] = False,
@@ -73,13 +75,16 @@ def evaluate(
     from passerby.cli.console import console, print_warning
     from passerby.evaluation.caveats import caveats
     from passerby.evaluation.scoring import scorable_truth
-    from passerby.io.labels import read_labels
-    from passerby.io.labels.parts import FOR_SCORING
     from passerby.io.outputs import claimed
+    from passerby.labels import read_labels
+    from passerby.labels.parts import FOR_SCORING
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise PasserbyError(f"{report}: the report is a web page, so give a file name that ends in .html")
-    truth = read_labels(
+    if fixed_camera and results and not models:
+        raise PasserbyError("--fixed-camera is for models, and not for results that were made already")
+    span = label_options.frame_range(frames)
+    read = read_labels(
         labels,
         classes=classes,
         images=images,
@@ -88,26 +93,31 @@ def evaluate(
         min_confidence=min_confidence,
         verbatim=True,
     )
+    truth = read.within_frames(*span) if span else read
     low, high = min_height or 0, math.inf if max_height is None else max_height
     scorable_truth(truth, iou, low, high)
 
     def score(found: Path | dict[ImageId, Detections], on: Labels) -> Evaluation:
-        return evaluation.evaluate(on, found, iou=iou, min_height=low, max_height=high, category=category)
+        return evaluation.evaluate(
+            on, found, iou=iou, min_height=low, max_height=high, category=category, frames=span
+        )
 
     # Every quick refusal comes before the first model runs.
-    scored = {str(path): score(path, truth) for path in results or []}
+    scored = {str(path): score(path, read) for path in results or []}
     searched = set(truth.images).intersection(*(one.labels.images for one in scored.values()))
     scored = {
         name: one.on(searched) for name, one in scored.items()
     }  # figures compare on the same images only
     shared = truth.subset(image for image in truth.images if image in searched)
+    # Whole images keep threads busier than parts of one do, but a fixed camera's depend on one another.
     detectors = {
-        name: _detector(name, min_height, max_height) for name in models or ([] if results else [BUNDLED])
+        name: _detector(name, min_height, max_height, threads if fixed_camera else 1)
+        for name in models or ([] if results else [BUNDLED])
     }
     sources: list[Path | str] = [labels, *(results or []), *(name for name in detectors if name != BUNDLED)]
     with claimed(report, sources=sources, overwrite=overwrite) if report else nullcontext() as output:
         for name, detector in detectors.items():
-            fresh = score(_run(name, detector, shared, threads), shared)
+            fresh = score(_run(name, detector, shared, threads, fixed_camera), shared)
             scored[name] = replace(fresh, unsearched=len(truth.images) - len(searched))
         scored = dict(zip(_short_names(list(scored)), scored.values(), strict=True))
 
@@ -120,20 +130,21 @@ def evaluate(
             console.print(f"Wrote {report}")
 
 
-def _detector(name: str, min_height: float | None, max_height: float | None) -> Detector:
+def _detector(name: str, min_height: float | None, max_height: float | None, threads: int | None) -> Detector:
     from passerby.detection.detector import Detector
 
-    # Whole images are shared among threads, which keeps them busier than parts of one image do.
     model = None if name == BUNDLED else name
-    return Detector(model, min_height=min_height or None, max_height=max_height, threshold=0, threads=1)
+    return Detector(model, min_height=min_height or None, max_height=max_height, threshold=0, threads=threads)
 
 
-def _run(name: str, detector: Detector, labels: Labels, threads: int | None) -> dict[ImageId, Detections]:
+def _run(
+    name: str, detector: Detector, labels: Labels, threads: int | None, fixed_camera: bool
+) -> dict[ImageId, Detections]:
     from passerby.cli.console import announce_compilation, progress_bar
     from passerby.evaluation.running import detected
     from passerby.workers import available_cores
 
-    running = detected(labels, detector, workers=threads or available_cores())
+    running = detected(labels, detector, workers=threads or available_cores(), fixed_camera=fixed_camera)
     announce_compilation()
     with progress_bar() as progress:
         return dict(progress.track(running, len(labels.images), description=Path(name).name))
@@ -159,6 +170,7 @@ def _print_table(scored: dict[str, Evaluation]) -> None:
     from rich.table import Table
 
     from passerby.cli.console import counted
+    from passerby.evaluation.verdict import verdicts
 
     first = next(iter(scored.values()))
     table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -182,4 +194,7 @@ def _print_table(scored: dict[str, Evaluation]) -> None:
 
     output = Console(markup=False, emoji=False, highlight=False)
     sizes = counted(first.people, "person", "people"), counted(first.truth.images, "image")
+    output.print(
+        *("".join(filter(str.isprintable, line)) for line in verdicts(scored)), "", sep="\n", soft_wrap=True
+    )
     output.print(f"{first.labels.format}: {sizes[0]} in {sizes[1]}", table)

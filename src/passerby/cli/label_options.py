@@ -1,9 +1,13 @@
-"""Options of the commands that read labels. Each is the `read_labels` argument of the same name."""
+"""Options of the commands that read labels. Most are the `read_labels` argument of the same name."""
 
+import math
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from passerby.errors import PasserbyError
 
 LabelsPath = Annotated[
     Path,
@@ -36,3 +40,16 @@ MinConfidence = Annotated[
         help="If a detector made the labels, the least confidence of a person.",
     ),
 ]
+Frames = Annotated[
+    str | None,
+    typer.Option("--frames", metavar="FIRST-LAST", help="Only these frames, such as 410-790, 410- or -400."),
+]
+
+
+def frame_range(text: str | None) -> tuple[int, float] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*(\d{0,18})\s*(?:[-\u2013:]|\.\.)\s*(\d{0,18})\s*", text)
+    if not match or not any(match.groups()):
+        raise PasserbyError(f"--frames must be a range such as 410-790, not {text}")
+    return int(match[1] or 0), int(match[2]) if match[2] else math.inf

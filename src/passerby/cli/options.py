@@ -89,6 +89,9 @@ MinDuration = Annotated[
         help="Drop tracked people who are seen for less. Default: 0.5.",
     ),
 ]
+FixedCamera = Annotated[
+    bool, typer.Option("--fixed-camera", help="The camera does not move: faster, with fewer false alarms.")
+]
 Every = Annotated[int, typer.Option("--every", metavar="N", min=1, help="Take one video frame in N.")]
 Scheduler = Annotated[
     str | None,

@@ -1,12 +1,9 @@
-"""Running a job, and showing progress, each bad input as it is met, and a summary."""
+"""Running a job from a command, and summing it up."""
 
 import os
 import sys
-from collections import Counter
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 from time import monotonic
 
 from passerby.cli import INTERRUPTED, PIPE_CLOSED
@@ -15,22 +12,22 @@ from passerby.cli.console import (
     console,
     counted,
     print_error,
-    print_warning,
-    progress_bar,
 )
+from passerby.cli.progress import displayed
 from passerby.errors import PasserbyError
-from passerby.io.results import Result
 from passerby.jobs.cluster import run_on_cluster
 from passerby.jobs.inputs import Kind
 from passerby.jobs.local import run_locally
 from passerby.jobs.run import Run
-from passerby.jobs.work import Event, Finished
 from passerby.workers import available_cores
 
 _MOST_LINES = 20  # of the summary of people seen
-_MOST_REPEATS = 5  # of one warning
 _HEIGHT_MARGIN = 0.8  # a person is found best by a search that starts a little below their height
 _MUCH_HIGHER = 2  # times the least height, which is a quarter of the pixels
+_WHAT_TO_TRY = """Something moved, but nobody was found. If there were people, try:
+  --annotate out.mp4 --threshold 0.1, to see what it nearly found
+  --min-height 8, if they are tiny; --rotate or --aspect, if they lie on their side or look squeezed
+  passerby adapt VIDEO -o camera.safetensors, and then --model camera.safetensors, to learn this camera"""
 
 
 def launch(
@@ -51,8 +48,8 @@ def launch(
         workers = partial(run_locally, threads=threads or available_cores())
         announce_compilation()
     try:
-        with closing(run.events(workers, fresh=fresh)) as events:
-            _show_progress(run, events)
+        with displayed(run.tasks, uses_stdout=run.sink.uses_stdout) as display:
+            run.execute(workers, display, fresh=fresh)
     except KeyboardInterrupt:
         status = INTERRUPTED
     except BrokenPipeError:
@@ -68,51 +65,6 @@ def launch(
             run, monotonic() - started, answer() if answer else _people_seen(run), interrupted=bool(status)
         )
     return status or int(run.summary.failed > 0)
-
-
-def _show_progress(run: Run, events: Generator[list[Event], None, None]) -> None:
-    bar = progress_bar()
-    bar.disable |= run.sink.uses_stdout and sys.stdout.isatty()  # it would overwrite the results
-    endless = any(task.input.kind is Kind.STREAM for task in run.tasks)
-    lengths: dict[int, int | None] = {}
-    shares: dict[int, float] = {}  # how much of each video in hand is done
-    warned: Counter[str] = Counter()
-    finished = frames = 0
-    with bar:
-        line = bar.add_task("Starting", total=None if endless else len(run.tasks))
-        for batch in events:
-            for index, outcome in batch:
-                if isinstance(outcome, Finished):
-                    finished += 1
-                    shares.pop(index, None)
-                    for warning in outcome.warnings:
-                        warned[warning] += 1
-                        if warned[warning] <= _MOST_REPEATS:
-                            print_warning(f"{run.tasks[index].input.name}: {warning}")
-                    if outcome.error:
-                        print_error(outcome.error)
-                elif isinstance(outcome, Result) and outcome.time is not None and not bar.disable:
-                    frames += 1
-                    if index not in lengths:
-                        lengths[index] = _length(run, index)
-                    if length := lengths[index]:
-                        shares[index] = min(int(outcome.image_id) / length, 1)
-            parts = [f"{finished:,} of {len(run.tasks):,} files"] * (len(run.tasks) > 1 and not endless)
-            parts += [counted(frames, "frame")] * bool(frames)
-            bar.update(line, completed=finished + sum(shares.values()), description=", ".join(parts))
-    for warning, count in warned.items():
-        if count > _MOST_REPEATS:
-            print_warning(f"{counted(count - _MOST_REPEATS, 'more file')}: {warning}")
-
-
-def _length(run: Run, index: int) -> int | None:
-    from passerby.io.video import count_frames
-
-    item = run.tasks[index].input
-    if item.kind is Kind.VIDEO and Path(str(item.source)).is_file():  # a pipe cannot be opened twice
-        with suppress(PasserbyError):
-            return count_frames(item.source)
-    return None
 
 
 def _print_summary(run: Run, seconds: float, answer: Iterable[str], *, interrupted: bool) -> None:
@@ -142,6 +94,8 @@ def _print_summary(run: Run, seconds: float, answer: Iterable[str], *, interrupt
         console.print(
             f"Nobody was under {int(summary.shortest)} px: --min-height {enough} would find them much faster."
         )
+    if summary.moved and not summary.detections:
+        console.print(_WHAT_TO_TRY)
     for line in answer:
         console.print(line)
     if summary.reused:

@@ -5,18 +5,22 @@ from typing import Annotated
 import typer
 
 from passerby.cli import label_options
-from passerby.cli.options import Overwrite
-from passerby.cli.training_options import Effort, Output, Seed, checkpoint_for, reporting
+from passerby.cli.options import Overwrite, Threads
+from passerby.cli.training_options import Earlier, Effort, Output, Seed, checkpoint_for, conclude, reporting
+from passerby.errors import PasserbyError
 
 
 def train(
     labels: label_options.LabelsPath,
     output: Output,
+    model: Earlier = None,
+    frames: label_options.Frames = None,
     both_polarities: Annotated[
         bool, typer.Option("--both-polarities", help="Learn white-hot and black-hot from thermal images.")
     ] = False,
     effort: Effort = 1.0,
     seed: Seed = 0,
+    threads: Threads = None,
     classes: label_options.Classes = None,
     images: label_options.Images = None,
     split: label_options.Split = None,
@@ -25,11 +29,12 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a model on your own labelled frames. Run it again to resume."""
-    from passerby.cli.console import console, counted
-    from passerby.io.labels.recognise import FOR_TRAINING, read_labels
+    from passerby.cli.console import console
     from passerby.io.outputs import claimed
+    from passerby.labels.recognise import FOR_TRAINING, read_labels
     from passerby.training import from_labels
 
+    span = label_options.frame_range(frames)
     read = read_labels(
         labels,
         classes=classes,
@@ -38,29 +43,26 @@ def train(
         format=format,
         min_confidence=min_confidence,
     )
+    read = read.within_frames(*span) if span else read
     console.print(read.summary())
-    sources = [labels, *filter(None, [images])]
-    checkpoint = checkpoint_for(output)
-    with claimed(output, sources=sources, overwrite=overwrite) as claim, reporting() as report:
-        model = from_labels.train(
-            read,
-            both_polarities=both_polarities,
-            effort=effort,
-            seed=seed,
-            checkpoint=checkpoint,
-            progress=report,
-        )
-        with claim.writing():
-            model.save(output)
+    sources, checkpoint = [labels, *filter(None, [images, model])], checkpoint_for(output)
+    with claimed(output, sources=sources, overwrite=overwrite) as claim:
+        with reporting() as report:
+            trained = from_labels.train(
+                read,
+                model=model,
+                both_polarities=both_polarities,
+                effort=effort,
+                seed=seed,
+                threads=threads,
+                checkpoint=checkpoint,
+                progress=report,
+            )
+        try:
+            conclude(trained, model, claim, "They were held out of training.")
+        except PasserbyError:  # a verdict, unlike a failure to write, leaves nothing to resume
+            checkpoint.unlink(missing_ok=True)
+            raise
     checkpoint.unlink(missing_ok=True)
-
-    figures, settings = model.provenance["held_out"], model.settings
-    sizes = counted(figures["people"], "person", "people"), counted(figures["images"], "image")
-    print(f"Held out: {sizes[0]} in {sizes[1]}, matched at an overlap of {figures['iou']:g}")
-    print(f"{'':9}{'log-average miss rate':>22}{'average precision':>19}")
-    for name in ("trained", "bundled"):
-        print(f"{name:9}{figures[name]['lamr']:>22.1%}{figures[name]['average_precision']:>19.3f}")
-    heights = (
-        f" for people of {settings.min_height:g} to {settings.max_height:g} px" if settings.max_height else ""
-    )
-    console.print(f"Wrote {output}{heights}.")
+    low, high = trained.settings.min_height, trained.settings.max_height
+    console.print(f"Wrote {output}{f' for people of {low:g} to {high:g} px' if high else ''}.")

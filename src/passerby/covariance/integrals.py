@@ -20,7 +20,8 @@ from passerby.errors import PasserbyError
 from passerby.resample import CHANNELS, frozen
 from passerby.simd.jit import inline, kernel
 from passerby.simd.lanes import INT32, LANES, address, load, primitive, registers, shuffled, splat, store
-from passerby.simd.transpose import aligned_empty, transpose
+from passerby.simd.memory import aligned_empty
+from passerby.simd.transpose import transpose
 from passerby.spd.rational_kernels import SIDE
 
 MOMENTS = 48  # 45, in whole vectors

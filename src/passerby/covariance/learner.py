@@ -11,7 +11,7 @@ from passerby.covariance.integrals import Grid, empty_integrals, four_channels, 
 from passerby.covariance.sampling import draw, inclusion_chances
 from passerby.covariance.settings import CascadeSettings
 from passerby.simd.lanes import LANES
-from passerby.spd.clustering import riemannian_kmeans
+from passerby.spd.clustering import tangent_poles
 from passerby.spd.rational import RationalLog, TangentSpace, fit_logarithm
 from passerby.spd.rational_kernels import PACKED, SIDE, unpacked
 
@@ -149,10 +149,9 @@ class RegionSearch:
             return _IDENTITY_POLE[None], np.ones(1)
         count = self.settings.spaces if self.settings.mapping == "k-tangent" else 1
         points = unpacked(descriptors[:PACKED, self.rng.choice(len(shares), _CLUSTERED, p=shares)].T)
-        poles, clusters = riemannian_kmeans(
-            points, count, rng=self.rng, max_iterations=_CLUSTERING_STEPS, tolerance=1e-2
+        return tangent_poles(
+            points, np.ones(_CLUSTERED), count, self.rng, max_iterations=_CLUSTERING_STEPS, tolerance=1e-2
         )
-        return poles, np.bincount(clusters, minlength=count) / _CLUSTERED
 
     def _fit(
         self, region: Integers, picks: Integers, responses: Floats, weights: Floats

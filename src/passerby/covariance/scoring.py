@@ -11,7 +11,7 @@ from passerby.covariance.descriptors import CONTEXT, DESCRIPTOR, describe, windo
 from passerby.covariance.integrals import MOMENTS
 from passerby.simd.jit import kernel
 from passerby.simd.lanes import LANES, lane, load, registers, splat
-from passerby.simd.transpose import aligned_empty
+from passerby.simd.memory import aligned_empty
 from passerby.spd.rational_kernels import PACKED, tangent_term, weighted_sum
 
 

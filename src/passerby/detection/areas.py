@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from passerby.arrays import Boxes, Floats
+from passerby.arrays import Boxes, Flags, Floats
+from passerby.detection.scales import TALLEST
+
+STEP = 2 ** (1 / 3)
+
+
+def size_steps(rows: int, low: float, high: float) -> tuple[Floats, Floats]:
+    """A range of sizes cut into narrow ones: the least and the most of each."""
+    count = max(math.ceil(math.log(min(high, TALLEST * rows) / low, STEP)), 1)
+    edges = low * STEP ** np.arange(count + 1)
+    return edges[:-1], edges[1:]
 
 
 @dataclass(frozen=True)
@@ -20,6 +31,16 @@ class Areas:
     @classmethod
     def whole_frame(cls, rows: int, columns: int, low: float, high: float) -> Areas:
         return cls(np.array([[0, 0, columns, rows]], float), np.array([low], float), np.array([high], float))
+
+    @classmethod
+    def standing_in(cls, mask: Flags, low: float, high: float) -> Areas:
+        """Where people's centres lie when their feet are in the mask's bounds."""
+        down, across = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+        least, most = size_steps(len(mask), low, high)
+        # Generous, so that a person in the zone gets the same box as without it.
+        return cls(
+            [across[0], down[0], across[-1], down[-1]] + most[:, None] * [-0.5, -1, 0.5, 0.3], least, most
+        )
 
     def __len__(self) -> int:
         return len(self.boxes)

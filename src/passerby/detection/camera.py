@@ -97,13 +97,13 @@ class Camera:
 
 
 def frames_of(
-    source: Any, *, every: int = 1, bgr: bool = False, frame_rate: float = FRAME_RATE
+    source: Any, *, every: int = 1, bgr: bool = False, frame_rate: float = FRAME_RATE, ahead: bool = True
 ) -> Generator[Frame, None, None]:
     """Frames 1, 1 + every, ... of a file, stream or webcam, or of any iterable of images or `Frame`s."""
     if isinstance(source, str | os.PathLike | int):
         from passerby.io.video import read_frames
 
-        return read_frames(source, every=every)
+        return read_frames(source, every=every, ahead=ahead)
     one_image = isinstance(source, np.ndarray) and (source.ndim < 3 or source.shape[2:] in ((3,), (4,)))
     if one_image or is_encoded(source) or not isinstance(source, Iterable):
         raise PasserbyError(

@@ -8,16 +8,14 @@ from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from passerby import boxes
 from passerby.arrays import Pixels
-from passerby.detection import fusion, limits, search
-from passerby.detection.areas import Areas
+from passerby.detection import fusion
 from passerby.detection.camera import FRAME_RATE, MIN_DURATION, Camera, frames_of
 from passerby.detection.fixed_camera import FixedCamera
 from passerby.detection.model import Model
 from passerby.detection.pyramid import Pyramid
+from passerby.detection.scope import Scope
 from passerby.detection.zones import Zones
 from passerby.detections import Detections, Frame
 from passerby.errors import PasserbyError
@@ -150,7 +148,9 @@ class Detector:
             fixed_camera, zones, track, min_duration, bgr: as for `camera`.
         """
         camera = self.camera(fixed=fixed_camera, track=track, zones=zones, min_duration=min_duration)
-        return camera.follow(frames_of(source, every=every, bgr=bgr, frame_rate=frame_rate))
+        return camera.follow(
+            frames_of(source, every=every, bgr=bgr, frame_rate=frame_rate, ahead=self.threads != 1)
+        )
 
     def _in_frame(
         self, pixels: Pixels, threshold: float, zones: Zones | None, fixed: FixedCamera | None, threads: int
@@ -169,31 +169,13 @@ class Detector:
         camera: FixedCamera | None = None,
         threads: int | None = None,
     ) -> Detections:
-        model, (rows, columns) = self.model, pixels.shape[:2]
-        high = high if high < rows else math.inf  # someone who fills the frame may reach past it
-        pyramid = Pyramid(pixels, threads or self.threads or available_cores())
-        perspective = model.settings.perspective
-        if perspective is not None and not perspective.applies(rows, columns):
-            perspective = None
-
-        areas = camera.focus(pyramid, low, high) if camera else Areas.whole_frame(rows, columns, low, high)
-        if zones:
-            areas &= limits.within_mask(zones.mask(rows, columns), low, high)
-        if perspective:
-            areas &= perspective.areas(rows, columns, low, high)
-
-        found = search.examined(model, pyramid, low, high, areas, camera.admit if camera else None)
-        if perspective:
-            found = found[perspective.fits(found.boxes, rows)]
-        odds = search.log_odds(model, found)
-        if camera:
-            odds = camera.weigh(found.boxes, odds)
-            found, odds = found[np.isfinite(odds)], odds[np.isfinite(odds)]
-        found, odds = search.merged(model, found, odds)
-        if camera:
-            found = replace(found, boxes=camera.steadied(found.boxes))
-            camera.remember(found.boxes, odds)
-
-        people = Detections(boxes.clipped(found.boxes, columns, rows), fusion.confidence(odds))
+        rows, columns = pixels.shape[:2]
+        scope = Scope(
+            self.model, Pyramid(pixels, threads or self.threads or available_cores()), low, high, zones
+        )
+        found, odds = camera.people_in(scope) if camera else scope.people()
+        if not len(found):
+            return Detections.empty()
+        people = Detections(boxes.clipped(found, columns, rows), fusion.confidence(odds))
         wanted = (people.confidence >= threshold) & (boxes.areas(people.xyxy) > 0)
         return people[wanted & zones.contains(people.xyxy, rows, columns) if zones else wanted]

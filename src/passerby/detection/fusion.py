@@ -10,7 +10,7 @@ from passerby.fdml.vote import fuse
 PROPOSAL, FIRST_LOOK, SECOND_LOOK, VERIFICATION = range(4)
 SCORES = 4
 # The scores; the size, its square, and a constant; the breadth; and each score times size and times breadth.
-SIZE, CONSTANT, TERMS = SCORES, SCORES + 2, 3 * SCORES + 4
+CONSTANT, TERMS = SCORES + 2, 3 * SCORES + 4
 # A candidate is weighed by the last model that saw it, or as one that the cascade found by itself.
 PROPOSED, RESCORED, VERIFIED, SCANNED = range(4)
 ROUTES = 4

@@ -5,16 +5,15 @@ import numpy as np
 from passerby import boxes
 from passerby.arrays import Boxes, Floats, Integers
 from passerby.simd.jit import inline, kernel
+from passerby.simd.spans import shared_length
 
 CROWDED = 0.4
 
 
 @inline
 def _covers(people: Boxes, kept: int, other: int, overlap: float, containment: float) -> bool:
-    across = min(people[kept, 2], people[other, 2]) - max(people[kept, 0], people[other, 0])
-    down = min(people[kept, 3], people[other, 3]) - max(people[kept, 1], people[other, 1])
-    if across <= 0 or down <= 0:
-        return False
+    across = shared_length(people[kept, 0], people[kept, 2], people[other, 0], people[other, 2])
+    down = shared_length(people[kept, 1], people[kept, 3], people[other, 1], people[other, 3])
     first = (people[kept, 2] - people[kept, 0]) * (people[kept, 3] - people[kept, 1])
     second = (people[other, 2] - people[other, 0]) * (people[other, 3] - people[other, 1])
     shared = across * down
@@ -75,8 +74,7 @@ def averaged(people: Boxes, log_weights: Floats, groups: Integers) -> Boxes:
 def crowding(people: Boxes) -> Floats:
     """Given boxes best first: 0 to 1, as each overlaps a better one by `CROWDED` to all of the smaller."""
     better = people[leaders(people, 1.0, CROWDED)]
-    shared = (np.minimum(people[:, 2:], better[:, 2:]) - np.maximum(people[:, :2], better[:, :2])).prod(
-        axis=1
+    covered = boxes.paired_intersections(people, better) / np.minimum(
+        boxes.areas(people), boxes.areas(better)
     )
-    covered = shared / np.minimum(boxes.areas(people), boxes.areas(better))
     return np.where((better == people).all(axis=1), 0, (covered - CROWDED) / (1 - CROWDED))

@@ -67,6 +67,7 @@ def _from_1(header: dict[str, Any], old: dict[str, Any]) -> Stored:
     settings = {key: settings[key] for key in kept} | {
         "rescored_odds": [-1e9, 1e9],
         "verified_odds": [settings["least_verified_odds"], 1e9],
+        "most_open": [1e9, 0],
         "upright": 1e9,
         "same_proposal": 0.65,
         "blends": False,

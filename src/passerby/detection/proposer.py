@@ -16,7 +16,29 @@ from passerby.detection.tiles import Tile, tiles
 from passerby.nets.heads import GATE, Band, pointed
 from passerby.nets.network import Network
 from passerby.resample import CHANNELS, resample
-from passerby.workers import spread
+from passerby.simd.jit import kernel
+from passerby.workers import in_parallel
+
+
+@kernel
+def _gated(
+    values: Floats, gate: float, top: int, left: int, stride: float, height: float, largest: float
+) -> Floats:
+    """For each cell that passes: its centre in the frame, `height`, `largest`, and then its values."""
+    (rows, columns, channels), count = values.shape, 0
+    for row in range(rows):
+        for column in range(columns):
+            count += values[row, column, GATE] >= gate
+    cells, count = np.empty((count, 4 + channels)), 0
+    for row in range(rows):
+        for column in range(columns):
+            if values[row, column, GATE] >= gate:
+                cells[count, 0], cells[count, 1] = (left + column + 0.5) * stride, (top + row + 0.5) * stride
+                cells[count, 2], cells[count, 3] = height, largest
+                for channel in range(channels):
+                    cells[count, 4 + channel] = values[row, column, channel]
+                count += 1
+    return cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +64,26 @@ class Proposer:
         ]
         if work:
             pyramid.octave(octave_for(1 / work[-1].level.zoom))
-        parts = spread(lambda tile: self._scan(pyramid, tile), work, pyramid.threads)
-        found = np.concatenate([np.empty((0, 5)), *(own for part in parts for own in part)])
-        found = found[np.lexsort((found[:, 0], found[:, 1], -found[:, 4]))]
-        return found[:, :4], found[:, 4]
+        parts = in_parallel(lambda tile: self._scan(pyramid, tile), work, pyramid.threads)
+        found = [
+            self._voted(output, np.concatenate(cells))
+            for output in self.network.graph.outputs
+            if (cells := [part[output] for part in parts if output in part])
+        ]
+        best = np.concatenate([np.empty((0, 5)), *found])
+        best = best[np.lexsort((best[:, 0], best[:, 1], -best[:, 4]))]
+        return best[:, :4], best[:, 4]
 
-    def _scan(self, pyramid: Pyramid, tile: Tile) -> list[Floats]:
-        """For each head, rows of a box and its vote."""
+    def _voted(self, output: str, cells: Floats) -> Floats:
+        """Rows of a box and its vote."""
+        centres, heights, largest, values = cells[:, :2], cells[:, 2:3], cells[:, 3], cells[:, 4:]
+        people = pointed(centres, heights, values, self.aspect)
+        return np.column_stack([people, self.network.exemplars[output].vote(values)])[
+            boxes.sizes(people) <= largest
+        ]
+
+    def _scan(self, pyramid: Pyramid, tile: Tile) -> dict[str, Floats]:
+        """Each head's cells that pass the gate."""
         graph, level = self.network.graph, tile.level
         octave, (more_rows, more_columns) = octave_for(1 / level.zoom), graph.margins[level.bands[0].output]
         grid = np.array([-more_columns / 2, -more_rows / 2, 1, 1]) / (level.zoom * 2**octave)
@@ -58,20 +93,10 @@ class Proposer:
             resample(pyramid.octave(octave), grid, top, left, out[0])
             return out
 
-        outputs, found = self.network.run(pixels, tile.bounds, tile.wanted), []
-        for band in level.bands:
-            if band.output not in outputs:
-                continue
-            top, left, (values,) = outputs[band.output]
-            height = band.person / level.zoom
+        outputs, found = self.network.run(pixels, tile.bounds, tile.wanted), {}
+        for band in (band for band in level.bands if band.output in outputs):
+            (top, left, values), height = outputs[band.output], band.person / level.zoom
             gate = self.gate - self.easing * math.log(min(max(height, 16), 100) / 16)
-            rows, columns = np.nonzero(values[..., GATE] >= gate)
-            if len(rows):
-                passed = values[rows, columns].astype(float)
-                centres = np.stack([columns + left + 0.5, rows + top + 0.5], axis=1)
-                people = pointed(
-                    centres * (graph.strides[band.output] / level.zoom), height, passed, self.aspect
-                )
-                votes = self.network.exemplars[band.output].vote(passed)
-                found.append(np.column_stack([people, votes])[boxes.sizes(people) <= level.dropped])
+            stride = graph.strides[band.output] / level.zoom
+            found[band.output] = _gated(values[0], gate, top, left, stride, height, level.dropped)
         return found

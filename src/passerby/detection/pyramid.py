@@ -6,10 +6,8 @@ import numpy as np
 
 from passerby import boxes
 from passerby.arrays import Boxes, Pixels
-from passerby.resample import CHANNELS, crops, frozen, resample
-from passerby.workers import slices, spread
-
-_HALVING = np.array([0.0, 0.0, 2.0, 2.0])
+from passerby.resample import CHANNELS, crops, frozen, halve
+from passerby.workers import in_parallel, slices
 
 
 class Window(NamedTuple):
@@ -46,7 +44,7 @@ class Pyramid:
             finer = self.octave(index - 1)
             half = np.empty((-(-finer.shape[0] // 2), -(-finer.shape[1] // 2), CHANNELS), np.uint8)
             strips = slices(len(half), self.threads, 1 + 100_000 // half.shape[1], len(half))
-            spread(lambda strip: resample(finer, _HALVING, strip.start, 0, half[strip]), strips, self.threads)
+            in_parallel(lambda strip: halve(finer, strip.start, half[strip]), strips, self.threads)
             self._octaves[index] = frozen(half)
         return self._octaves[index]
 

@@ -15,7 +15,7 @@ from passerby.nets.network import Network
 from passerby.resample import CHANNELS, to_bytes
 from passerby.simd.jit import kernel
 from passerby.simd.lanes import LANES, convert, lane, load, splat, store
-from passerby.workers import slices, spread
+from passerby.workers import in_parallel, slices
 
 CONTRAST, CONTRAST_FLOOR = 48.0, 8.0  # grey levels; the floor keeps flat windows from becoming pure noise
 
@@ -68,7 +68,7 @@ class Rescorer:
         """A better box for each candidate, and its vote."""
         if not len(people):
             return people, np.empty(0)
-        parts = spread(
+        parts = in_parallel(
             lambda part: self.assess(pyramid.windows(self.window, people[part], mirrored)),
             slices(len(people), pyramid.threads, 16, 64),
             pyramid.threads,

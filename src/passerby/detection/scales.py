@@ -33,9 +33,13 @@ class Ladder:
         if not (1 <= self.entry[0] <= self.entry[1] <= self.top and self.step > 1.05 and self.overshoot >= 1):
             raise ValueError("the ladder of scales is not sound")
 
+    def zoom(self, low: float) -> float:
+        """Of the finest level."""
+        return min(max(low, self.entry[0]), self.entry[1]) / low
+
     def levels(self, bands: Sequence[Band], rows: int, columns: int, low: float, high: float) -> list[Level]:
         high = min(high, TALLEST * rows, 4 * columns)
-        zoom, least = min(max(low, self.entry[0]), self.entry[1]) / low, low
+        zoom, least = self.zoom(low), low
         levels: list[Level] = []
         while least < high or (not levels and low <= high):
             first = max(sum(band.least * INSIDE <= least * zoom for band in bands) - 1, 0)

@@ -80,12 +80,18 @@ def proposed(
     return found.distinct(score, settings.same_proposal, budget, settings.blends)
 
 
-def _open(model: Model, found: Candidates, odds: tuple[float, float]) -> Flags:
+def _open(
+    model: Model, found: Candidates, suited: Flags | bool, odds: tuple[float, float], most: float
+) -> Flags:
+    """Those whose fate is open and, of too many, those whose fate is the most open."""
     own = log_odds(model, found)
-    return (own > odds[0]) & (own < odds[1])
+    chosen = suited & (own > odds[0]) & (own < odds[1])
+    if chosen.sum() > most:
+        chosen[np.argsort(np.where(chosen, np.abs(own), np.inf), kind="stable")[int(most) :]] = False
+    return chosen
 
 
-def rescored(model: Model, pyramid: Pyramid, found: Candidates) -> Candidates:
+def rescored(model: Model, pyramid: Pyramid, found: Candidates, most: float = np.inf) -> Candidates:
     rescorer, settings = model.rescorer, model.settings
     if rescorer is None:
         return found
@@ -95,7 +101,7 @@ def rescored(model: Model, pyramid: Pyramid, found: Candidates) -> Candidates:
         people[chosen], evidence[chosen, score] = rescorer.look(pyramid, people[chosen], mirrored)
         return Candidates(people, evidence)
 
-    found = looked(found, _open(model, found, settings.rescored_odds), fusion.FIRST_LOOK)
+    found = looked(found, _open(model, found, True, settings.rescored_odds, most), fusion.FIRST_LOOK)
     if rescorer.looks == 1:
         return found
     found.evidence[:, fusion.SECOND_LOOK] = found.evidence[:, fusion.FIRST_LOOK]  # the best guess so far
@@ -103,15 +109,15 @@ def rescored(model: Model, pyramid: Pyramid, found: Candidates) -> Candidates:
     return looked(found, fusion.routes(found.evidence) == fusion.RESCORED, fusion.SECOND_LOOK)
 
 
-def verified(model: Model, pyramid: Pyramid, found: Candidates) -> Candidates:
+def verified(model: Model, pyramid: Pyramid, found: Candidates, most: float = np.inf) -> Candidates:
     cascade, settings = model.cascade, model.settings
     if cascade is None or model.proposer is None:
         return found
     heights, evidence = boxes.heights(found.boxes), found.evidence.copy()
     chosen = (heights >= settings.verified_from) & (boxes.widths(found.boxes) <= settings.upright * heights)
-    chosen &= _open(model, found, settings.verified_odds)
     if model.rescorer is not None:
         chosen &= fusion.routes(evidence) == fusion.RESCORED
+    chosen = _open(model, found, chosen, settings.verified_odds, most)
     evidence[chosen, fusion.VERIFICATION] = verifier.verify(cascade, pyramid, found.boxes[chosen])
     return Candidates(found.boxes, evidence)
 
@@ -125,9 +131,15 @@ def examined(
     admit: Admit | None = None,
 ) -> Candidates:
     """Every candidate that survives the models, unmerged."""
-    found = rescored(model, pyramid, proposed(model, pyramid, low, high, areas, admit))
+    found = proposed(model, pyramid, low, high, areas, admit)
+    if not len(found):
+        return found
+    scanned = pyramid.rows * pyramid.columns * (model.proposer.ladder.zoom(low) ** 2 if model.proposer else 1)
+    most = model.settings.most_open[0] + model.settings.most_open[1] * scanned / 1e6
+    found = rescored(model, pyramid, found, most)
     sizes = boxes.sizes(found.boxes)
-    return verified(model, pyramid, found[(sizes >= low / HEIGHT_SLACK) & (sizes <= high * HEIGHT_SLACK)])
+    found = found[(sizes >= low / HEIGHT_SLACK) & (sizes <= high * HEIGHT_SLACK)]
+    return verified(model, pyramid, found, most / 3)
 
 
 def log_odds(model: Model, found: Candidates) -> Floats:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from passerby.detection.limits import Perspective
+from passerby.detection.perspective import Perspective
 
 ANY_ODDS = (-1e9, 1e9)
 
@@ -15,6 +15,8 @@ class Settings:
     perspective: Perspective | None = None
     # Whose fate is open, in log-odds
     rescored_odds: tuple[float, float] = (-2.5, 3.5)
+    # So that a crowd costs little, only so many are judged again, and so many more for each megapixel scanned
+    most_open: tuple[float, float] = (24.0, 100.0)
     least_odds: float = -7.0  # for a second look
     verified_odds: tuple[float, float] = (-2.0, 3.0)
     verified_from: float = 32.0  # pixels; shorter people have too few for covariances

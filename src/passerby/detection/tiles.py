@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import NamedTuple
 
+import numpy as np
+
 from passerby.detection.areas import Areas
 from passerby.detection.scales import Level
 from passerby.nets.graph import Graph
@@ -39,13 +41,11 @@ def _near(first: Region, second: Region) -> bool:
 def _clusters(level: Level, areas: Areas, rows: int, columns: int) -> list[tuple[Region, dict[str, Region]]]:
     """Neighbouring areas joined, each with the part of it that each head must search."""
     clusters: list[tuple[Region, dict[str, Region]]] = []
-    zoom = level.zoom
-    for box, least, most in zip(areas.boxes * zoom, areas.least.tolist(), areas.most.tolist(), strict=True):
-        if least > level.most or most < level.least:
-            continue
-        left, top, right, bottom = box.tolist()
+    suited = (areas.least <= level.most) & (areas.most >= level.least)
+    listed = np.column_stack([areas.boxes, areas.least, areas.most])[suited] * level.zoom
+    for left, top, right, bottom, least, most in listed.tolist():
         region = _shared((int(top), int(left), math.ceil(bottom), math.ceil(right)), (0, 0, rows, columns))
-        bands = (band for band in level.bands if least * zoom <= band.most and most * zoom >= band.least)
+        bands = (band for band in level.bands if least <= band.most and most >= band.least)
         parts = {band.output: region for band in bands}
         if not parts or region[0] >= region[2] or region[1] >= region[3]:
             continue
@@ -60,6 +60,9 @@ def _clusters(level: Level, areas: Areas, rows: int, columns: int) -> list[tuple
 def _pieces(region: Region, grain: int, threads: int) -> Iterator[Region]:
     """Cuts fall between the coarsest cells, so that no cell is in two pieces."""
     sides = region[2] - region[0], region[3] - region[1]
+    if max(sides) <= LARGEST and (threads == 1 or math.prod(sides) <= LEAST_SHARED):
+        yield region
+        return
     counts = [-(-side // LARGEST) for side in sides]
     longer = int(sides[1] / counts[1] > sides[0] / counts[0])
     while math.prod(counts) % threads and math.prod(sides) / math.prod(counts) > LEAST_SHARED:

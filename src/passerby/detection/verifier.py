@@ -10,7 +10,7 @@ from passerby.covariance import Cascade
 from passerby.detection.pyramid import Pyramid, Window, octave_for
 from passerby.detection.scales import TALLEST
 from passerby.resample import crops
-from passerby.workers import slices, spread
+from passerby.workers import in_parallel, slices
 
 ASPECT = 0.41  # the cascade knows upright people, and does not measure their width
 LEVEL_STEP = 2 ** (1 / 6)  # nothing regresses its boxes, so its levels lie close
@@ -27,7 +27,7 @@ def verify(cascade: Cascade, pyramid: Pyramid, people: Boxes) -> Floats:
         return cascade.score(pyramid.windows(window_of(cascade), people[part]))
 
     parts = slices(len(people), pyramid.threads, 16, 256) if len(people) else []
-    return np.concatenate([[], *spread(score, parts, pyramid.threads)])
+    return np.concatenate([[], *in_parallel(score, parts, pyramid.threads)])
 
 
 def scan(cascade: Cascade, pyramid: Pyramid, low: float, high: float) -> tuple[Boxes, Floats]:
@@ -47,7 +47,7 @@ def scan(cascade: Cascade, pyramid: Pyramid, low: float, high: float) -> tuple[B
         return boxes.around(centres, np.full(len(places), height), ASPECT), scores[*places.T]
 
     count = math.ceil(math.log(min(high, TALLEST * pyramid.rows) / low, LEVEL_STEP))
-    found = spread(scan_level, (low * LEVEL_STEP ** (np.arange(count) + 0.5)).tolist(), pyramid.threads)
+    found = in_parallel(scan_level, (low * LEVEL_STEP ** (np.arange(count) + 0.5)).tolist(), pyramid.threads)
     return np.vstack([np.empty((0, 4)), *(each[0] for each in found)]), np.hstack(
         [[], *(each[1] for each in found)]
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from passerby.evaluation.scoring import Evaluation
-from passerby.io.labels.collector import EMPTY, OUTSIDE
+from passerby.labels.collector import EMPTY, OUTSIDE
 
 HIGH_THRESHOLD = 0.1  # detectors' defaults for showing boxes lie above this, and those for scoring below
 NO_COINCIDENCE = 8  # so many images with detections are not evenly spaced by chance

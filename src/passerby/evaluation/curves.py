@@ -13,6 +13,12 @@ from passerby.evaluation.tables import Found
 REFERENCE_RATES = np.logspace(-2, 0, 9)  # false alarms an image, over which the log-average is taken
 
 
+def average_precision(hits: Integers, kept: Integers, people: int) -> float:
+    """From the counts of hits and of all that is kept, as the threshold falls."""
+    envelope = np.maximum.accumulate((hits / kept)[::-1])[::-1]
+    return float(envelope @ np.diff(hits, prepend=0) / max(people, 1))
+
+
 @dataclass(frozen=True)
 class OperatingPoint:
     """What a detector does when it keeps the detections with a confidence of `threshold` or more."""
@@ -58,23 +64,25 @@ class MissRateCurve:
         # Half a person is the floor: on a small set, one point with no miss would zero the mean.
         return float(np.exp(np.log(sampled.clip(0.5 / self.people)).mean()))
 
+    @property
+    def average_precision(self) -> float:
+        """PASCAL's, over every detection."""
+        return average_precision(self.hits[1:], (self.hits + self.false_alarms)[1:], self.people)
+
     def at_rate(self, false_alarms_per_image: float) -> OperatingPoint:
         """The highest threshold that misses as few people as this rate of false alarms allows."""
         allowed = np.searchsorted(self.false_alarms_per_image, false_alarms_per_image, "right") - 1
-        return self._point(int(np.searchsorted(self.hits, self.hits[allowed])), None)
-
-    def at_threshold(self, threshold: float) -> OperatingPoint:
-        return self._point(int((self.thresholds >= threshold).sum()) - 1, threshold)
+        return self._point(int(np.searchsorted(self.hits, self.hits[allowed])))
 
     def best(self) -> OperatingPoint:
         """The point with the greatest F1, which weighs a miss and a false alarm alike."""
         index = int((self.hits / (self.people + self.hits + self.false_alarms)).argmax())
-        return self._point(index, None)
+        return self._point(index)
 
-    def _point(self, index: int, threshold: float | None) -> OperatingPoint:
+    def _point(self, index: int) -> OperatingPoint:
         hits, false_alarms = int(self.hits[index]), int(self.false_alarms[index])
         return OperatingPoint(
-            self._short_threshold(index) if threshold is None else threshold,
+            self._short_threshold(index),
             1 - hits / self.people,
             false_alarms / self.images,
             hits / max(hits + false_alarms, 1),

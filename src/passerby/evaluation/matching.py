@@ -7,8 +7,9 @@ import numpy as np
 from passerby.arrays import Flags, Floats, Integers
 from passerby.detections import Detections
 from passerby.evaluation.tables import Found, Truth
-from passerby.io.labels.labelled import LabelledImage, Labels, exact_xywh
+from passerby.labels.labelled import LabelledImage, Labels, exact_xywh
 from passerby.simd.jit import inline, kernel
+from passerby.simd.spans import shared_length
 
 HIT, FALSE_ALARM, IGNORED = 1, 0, -1
 
@@ -27,17 +28,29 @@ class Matches:
     """For each labelled box, whether it is a person within the height range."""
 
 
-def match(truth: Truth, found: Found, iou: float, min_height: float, max_height: float) -> Matches:
+def match(
+    truth: Truth, found: Found, iou: float, min_height: float, max_height: float, *, true_widths: bool = False
+) -> Matches:
     """Give each detection, best first, to the free person that it overlaps most.
 
-    People outside the height range become ignore regions.
+    People outside the height range become ignore regions. With `true_widths`, boxes are compared as they are.
     """
     wanted = truth.wanted(min_height, max_height)
     heights = found.xywh[:, 3]
     counted = (min_height / HEIGHT_SLACK <= heights) & (heights < max_height * HEIGHT_SLACK)
     outcome = np.where(counted, FALSE_ALARM, IGNORED).astype(np.int8)
     finder = np.full(len(wanted), -1)
-    _match(truth.xywh, wanted, truth.starts, found.xywh, found.starts, float(iou), outcome, finder)
+    _match(
+        truth.xywh,
+        wanted,
+        truth.starts,
+        found.xywh,
+        found.starts,
+        float(iou),
+        not true_widths,
+        outcome,
+        finder,
+    )
     return Matches(outcome, finder, wanted)
 
 
@@ -48,17 +61,20 @@ def match_image(
     iou: float = 0.5,
     min_height: float = 0,
     max_height: float = np.inf,
+    true_widths: bool = False,
 ) -> Integers:
     """HIT, FALSE_ALARM or IGNORED for each of one image's detections, in their own order."""
     found = Found.of(np.zeros(len(detections), int), exact_xywh(detections.xyxy), detections.confidence, 1)
     outcome = np.empty(len(detections), np.int8)
-    outcome[found.origin] = match(Truth.of(Labels([image])), found, iou, min_height, max_height).outcome
+    truth = Truth.of(Labels([image]))
+    outcome[found.origin] = match(truth, found, iou, min_height, max_height, true_widths=true_widths).outcome
     return outcome
 
 
 @inline
-def shared_length(start: float, length: float, other_start: float, other_length: float) -> float:
-    return max(min(start + length, other_start + other_length) - max(start, other_start), 0.0)
+def shared_area(left: float, top: float, width: float, height: float, label: tuple[float, ...]) -> float:
+    across = shared_length(left, left + width, label[0], label[0] + label[2])
+    return across * shared_length(top, top + height, label[1], label[1] + label[3])
 
 
 @inline
@@ -75,6 +91,7 @@ def _match(
     found: Floats,
     found_starts: Integers,
     iou: float,
+    standardise: bool,
     outcome: Integers,
     finder: Integers,
 ) -> None:
@@ -82,14 +99,19 @@ def _match(
         for row in range(found_starts[image], found_starts[image + 1]):
             if outcome[row] == IGNORED:
                 continue
-            left, width = _left_and_width(found, row, True)
+            left, width = _left_and_width(found, row, standardise)
             top, height = found[row, 1], found[row, 3]
             area = width * height
             best, best_overlap, absorbed = -1, 0.0, False
             for label in range(label_starts[image], label_starts[image + 1]):
-                label_left, label_width = _left_and_width(labelled, label, wanted[label])
-                shared = shared_length(left, width, label_left, label_width)
-                shared *= shared_length(top, height, labelled[label, 1], labelled[label, 3])
+                label_left, label_width = _left_and_width(labelled, label, standardise and wanted[label])
+                shared = shared_area(
+                    left,
+                    top,
+                    width,
+                    height,
+                    (label_left, labelled[label, 1], label_width, labelled[label, 3]),
+                )
                 absorbed |= (shared >= REGION_COVER * area) & (not wanted[label])
                 if shared > 0 and wanted[label] and finder[label] < 0:
                     overlap = shared / (area + label_width * labelled[label, 3] - shared)

@@ -14,7 +14,7 @@ from passerby.arrays import Boxes, Floats
 from passerby.errors import PasserbyError
 from passerby.evaluation.matching import FALSE_ALARM
 from passerby.evaluation.scoring import Evaluation
-from passerby.io.labels.labelled import LabelledImage, Labels
+from passerby.labels.labelled import LabelledImage, Labels
 
 THUMBNAIL = (216, 288)  # width, height
 CONTEXT = 1.7  # the view is this much larger than the box
@@ -60,9 +60,7 @@ def worst_misses(evaluation: Evaluation, count: int) -> list[Mistake]:
     missed = np.flatnonzero(evaluation.matches.wanted & (confidence < evaluation.suggested.threshold))
     rows = missed[np.lexsort((-truth.xywh[missed, 3], confidence[missed]))][:CANDIDATES]
     images = np.searchsorted(truth.starts, rows, "right") - 1
-    return list(
-        islice(_varied(evaluation, zip(images, truth.xywh[rows], confidence[rows], strict=True)), count)
-    )
+    return _worst(evaluation, zip(images, truth.xywh[rows], confidence[rows], strict=True), count)
 
 
 def worst_false_alarms(evaluation: Evaluation, count: int) -> list[Mistake]:
@@ -70,18 +68,25 @@ def worst_false_alarms(evaluation: Evaluation, count: int) -> list[Mistake]:
     found = evaluation.found
     rows = found.ranking[evaluation.matches.outcome[found.ranking] == FALSE_ALARM][:CANDIDATES]
     ranked = zip(found.image[rows], found.xywh[rows], found.confidence[rows], strict=True)
-    return list(islice(_varied(evaluation, ranked), count))
+    return _worst(evaluation, ranked, count)
 
 
-def _varied(evaluation: Evaluation, ranked: Iterable[tuple[int, Floats, float]]) -> Iterator[Mistake]:
+def _worst(evaluation: Evaluation, ranked: Iterable[tuple[int, Floats, float]], count: int) -> list[Mistake]:
+    images, found, threshold = evaluation.labels.images, evaluation.found, evaluation.suggested.threshold
+    mistakes = (
+        Mistake(
+            images[index], boxes.from_xywh(xywh[None])[0], float(confidence), found.kept(index, threshold)
+        )
+        for index, xywh, confidence in ranked
+    )
+    return list(islice(varied(mistakes), count))
+
+
+def varied(mistakes: Iterable[Mistake]) -> Iterator[Mistake]:
     """Skip repeats, or one lamp post in a video would fill the gallery."""
-    found = evaluation.found
     shown: list[Mistake] = []
-    for index, xywh, confidence in ranked:
-        image, rows = evaluation.labels.images[index], slice(*found.starts[index : index + 2])
-        kept = found.xywh[rows][found.confidence[rows] >= evaluation.suggested.threshold]
-        mistake = Mistake(image, boxes.from_xywh(xywh[None])[0], float(confidence), boxes.from_xywh(kept))
-        crowded = sum(other.image is image for other in shown) >= MOST_IN_AN_IMAGE
+    for mistake in mistakes:
+        crowded = sum(other.image is mistake.image for other in shown) >= MOST_IN_AN_IMAGE
         if not crowded and not any(_is_repeat(mistake, other) for other in shown):
             shown.append(mistake)
             yield mistake

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from passerby.arrays import Flags, Floats, Integers
-from passerby.evaluation.matching import FALSE_ALARM, HIT, IGNORED, shared_length
+from passerby.evaluation.matching import FALSE_ALARM, HIT, IGNORED, shared_area
 from passerby.evaluation.tables import Found, Truth
 from passerby.simd.jit import kernel
 
@@ -20,6 +20,18 @@ class PrecisionCurves:
     """The best precision at each of RECALLS or beyond, at the chosen overlap."""
     at_coco_overlaps: Floats
     """The same for each of COCO_OVERLAPS."""
+    outcome: Integers
+    """Of each detection at the chosen overlap, best first."""
+    image: Integers
+    """Where each of those is."""
+    people: Integers
+    """In each image."""
+
+    def average_on(self, images: Flags) -> float:
+        """The average precision at the chosen overlap, on some of the images."""
+        return float(
+            _interpolated(self.outcome[images[self.image]], max(self.people[images].sum(), 1)).mean()
+        )
 
 
 def precision_curves(
@@ -40,7 +52,8 @@ def precision_curves(
     tie = np.r_[0, np.diff(found.confidence[ranked]) != 0].cumsum()[: len(ranked)]
     ranked = ranked[np.argsort(tie * truth.images + image_rank[found.image[ranked]], kind="stable")]
     curves = np.array([_interpolated(row[ranked], int(wanted.sum())) for row in outcome])
-    return PrecisionCurves(curves[0], curves[1:])
+    people = np.diff(np.r_[0, wanted.cumsum()][truth.starts])
+    return PrecisionCurves(curves[0], curves[1:], outcome[0, ranked], found.image[ranked], people)
 
 
 def _interpolated(outcome: Integers, people: int) -> Floats:
@@ -72,8 +85,8 @@ def _match(
             left, top, width, height = found[row, 0], found[row, 1], found[row, 2], found[row, 3]
             count = 0
             for label in range(label_starts[image], label_starts[image + 1]):
-                shared = shared_length(left, width, labelled[label, 0], labelled[label, 2])
-                shared *= shared_length(top, height, labelled[label, 1], labelled[label, 3])
+                box = labelled[label, 0], labelled[label, 1], labelled[label, 2], labelled[label, 3]
+                shared = shared_area(left, top, width, height, box)
                 if shared > 0:
                     union = width * height + labelled[label, 2] * labelled[label, 3] - shared
                     near[count] = label

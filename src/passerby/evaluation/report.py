@@ -1,20 +1,16 @@
 """One self-contained HTML page that compares detectors."""
 
-import base64
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.resources import files
 from itertools import cycle
-
-import jinja2
-from PIL import Image
 
 from passerby.errors import PasserbyError
 from passerby.evaluation import mistakes, plots
 from passerby.evaluation.caveats import caveats
+from passerby.evaluation.pages import pictured, write_page
 from passerby.evaluation.scoring import Evaluation
-from passerby.io.files import StrPath, atomic_write
+from passerby.evaluation.verdict import verdicts
+from passerby.io.files import StrPath
 
 GALLERY = 16  # pictures of each kind of mistake
 
@@ -41,33 +37,16 @@ def write_report(evaluations: Evaluation | Mapping[str, Evaluation], path: StrPa
         for (name, one), colour in zip(named.items(), cycle(plots.COLOURS))
     ]
     shown = [mistake for entrant in entrants for mistake in entrant.misses + entrant.false_alarms]
-    pictures = mistakes.thumbnails(scored[0].labels, shown)
-
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {
-        "percent": "{:.1%}".format,
-        "count": "{:,}".format,
-        "short": "{:.3g}".format,
-        "plain": "{:.10g}".format,
-    }
-    page = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8")).render(
+    pictures = pictured(scored[0].labels, shown)
+    write_page(
+        "report.html",
+        path,
         entrants=entrants,
         first=scored[0],
+        verdicts=verdicts(named),
         caveats=caveats(named),
         miss_rate_plot=plots.miss_rate_plot(scored),
         precision_plot=plots.precision_plot(scored),
-        pictures={mistake: _data_address(picture) for mistake, picture in pictures.items()},
+        pictures=pictures,
         unpictured=len(shown) - len(pictures),
-        thumbnail=mistakes.THUMBNAIL,
-        infinity=float("inf"),
     )
-    with atomic_write(path) as temporary:
-        temporary.write_text(page, "utf-8", errors="replace")
-
-
-def _data_address(picture: Image.Image) -> str:
-    encoded = io.BytesIO()
-    picture.save(encoded, "JPEG", quality=82)
-    return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()

@@ -21,10 +21,10 @@ from passerby.evaluation.matching import Matches, match
 from passerby.evaluation.precision import PrecisionCurves, precision_curves
 from passerby.evaluation.running import Detects, detected
 from passerby.evaluation.tables import Found, Truth
-from passerby.io.labels.labelled import LabelledImage, Labels, exact_xywh
-from passerby.io.labels.pairing import UNLISTED, Paired, results_for
-from passerby.io.labels.parts import FOR_SCORING
-from passerby.io.labels.recognise import read_labels
+from passerby.labels.labelled import LabelledImage, Labels, exact_xywh
+from passerby.labels.pairing import UNLISTED, Paired, results_for
+from passerby.labels.parts import FOR_SCORING
+from passerby.labels.recognise import read_labels
 
 HEIGHT_EDGES = (0, 20, 30, 50, 80, 160, math.inf)
 
@@ -170,19 +170,26 @@ def evaluate(
     min_height: float = 0,
     max_height: float = math.inf,
     category: int | None = None,
+    fixed_camera: bool = False,
+    frames: tuple[int, float] | None = None,
 ) -> Evaluation:
     """Score a results file, detections by image id, or a `Detector` with a threshold of 0, against labels.
 
     A detection finds a person whom it overlaps by `iou`. People outside the height range, in pixels, are
     neither required nor held against the detector. `category` says which COCO category of a results file
     means people, where the labels leave that in doubt. JSON Lines list the images that were searched, so
-    only those are scored.
+    only those are scored. `frames` are the first and the last to score. With `fixed_camera`, a
+    `Detector` watches them in their order.
     """
     if not isinstance(labels, Labels):
         labels = read_labels(labels, split=FOR_SCORING, verbatim=True)
-    truth = scorable_truth(labels, iou, min_height, max_height)
+    if fixed_camera and not hasattr(results, "camera"):
+        raise PasserbyError("fixed_camera is for a Detector, and not for results that were made already")
+    ranged = labels.within_frames(*frames) if frames else labels
+    truth = scorable_truth(ranged, iou, min_height, max_height)
+    truth = Truth.of(labels) if frames else truth  # results are paired with all the images, and then cut
     if isinstance(results, Detects):
-        results = dict(detected(labels, results))
+        results = dict(detected(ranged, results, fixed_camera=fixed_camera))
     image, xywh, confidence, searched = (
         _flattened(labels, results)
         if isinstance(results, Mapping)
@@ -193,7 +200,8 @@ def evaluate(
     listed = image != UNLISTED
     found = Found.of(image[listed], xywh[listed], confidence[listed], truth.images)
     everywhere = Evaluation(labels, truth, found, iou, min_height, max_height, int((~listed).sum()))
-    return everywhere.on(set(compress(labels.images, searched)))
+    scored = everywhere.on(set(compress(labels.images, searched)).intersection(ranged.images))
+    return replace(scored, unsearched=len(ranged.images) - len(scored.labels.images))
 
 
 def scorable_truth(labels: Labels, iou: float, min_height: float, max_height: float) -> Truth:

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from passerby.arrays import Flags, Floats, Integers
-from passerby.io.labels.labelled import Labels, exact_xywh
+from passerby import boxes
+from passerby.arrays import Boxes, Flags, Floats, Integers
+from passerby.labels.labelled import Labels, exact_xywh
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,11 @@ class Found:
         return Found.of(
             renumbered[self.image[rows]], self.xywh[rows], self.confidence[rows], int(images.sum())
         )
+
+    def kept(self, image: int, threshold: float) -> Boxes:
+        """One image's detections at a threshold."""
+        rows = slice(*self.starts[image : image + 2])
+        return boxes.from_xywh(self.xywh[rows][self.confidence[rows] >= threshold])
 
     @cached_property
     def image(self) -> Integers:

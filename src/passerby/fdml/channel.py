@@ -6,7 +6,7 @@ import numpy as np
 
 from passerby.arrays import Flags, Floats
 from passerby.fdml.affinity import log_sum_exp
-from passerby.fdml.metric import spread
+from passerby.fdml.metric import radius
 from passerby.fdml.vote import fuse, log_votes
 
 _BLOCK = 1 << 16  # distances held at a time: they stay in cache, and memory is flat in the number of points
@@ -43,7 +43,7 @@ class Channel:
 def fit_channel(factor: Floats, exemplars: Floats, members: Flags, bandwidth: float) -> Channel:
     """A channel whose sigma is `bandwidth` times the variance of the differences between `exemplars`."""
     embedded = exemplars @ factor.T
-    width = np.sqrt(2 * bandwidth) * spread(embedded)
+    width = np.sqrt(2 * bandwidth) * radius(embedded)
     return Channel(factor / width, embedded / width, members)
 
 

@@ -17,7 +17,7 @@ from passerby.errors import PasserbyError
 from passerby.fdml.affinity import teacher_affinities
 from passerby.fdml.channel import Channel, fit_channel, fit_fusion
 from passerby.fdml.exemplars import from_errors, pair_space, quotas, representatives
-from passerby.fdml.metric import learn_metric, shrunk, spread
+from passerby.fdml.metric import learn_metric, radius, shrunk
 from passerby.fdml.plsr import fit_plsr
 from passerby.fdml.vote import fuse
 
@@ -149,7 +149,7 @@ class FDMLClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     ) -> None:
         spaces = [fit_plsr(view, labels, self.n_components).transform(view) for view in views]
         joint_space = pair_space(features, spaces, random)
-        scale = spread(features)
+        scale = radius(features)
         rounds = self.n_rounds if self.selection == "iterative" else 1
         self.weights_, self.n_iter_ = np.full(len(views), 1 / len(views)), 0
 

@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from passerby.arrays import Floats, Integers
 from passerby.fdml.affinity import squared_distances
-from passerby.fdml.metric import spread
+from passerby.fdml.metric import radius
 
 _MEMBERS = 50  # points for each component that place a mixture well enough; more only cost time
 _STUDENT_AXES = 20
@@ -20,8 +20,8 @@ def pair_space(features: Floats, teacher_spaces: list[Floats], random: np.random
     left, strengths, _ = randomized_svd(
         features - features.mean(axis=0), _STUDENT_AXES, n_iter=2, random_state=random
     )
-    halves = left * strengths, np.hstack([space / spread(space) for space in teacher_spaces])
-    return np.hstack([half / spread(half) for half in halves])
+    halves = left * strengths, np.hstack([space / radius(space) for space in teacher_spaces])
+    return np.hstack([half / radius(half) for half in halves])
 
 
 def quotas(class_sizes: Integers, total: int) -> Integers:

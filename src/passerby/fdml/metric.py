@@ -11,7 +11,7 @@ from passerby.arrays import Floats
 from passerby.fdml.affinity import divergence, log_affinities
 
 
-def spread(points: Floats) -> float:
+def radius(points: Floats) -> float:
     """The root of the total variance of `points` (n, d), or 1 where there is none."""
     return float(np.sqrt(points.var(axis=0).sum())) or 1.0
 
@@ -47,7 +47,7 @@ def shrunk(factor: Floats, points: Floats, share: float) -> Floats:
     if share == 0:
         return factor
     parts = ((factor, 1 - share), (_span(points), share))
-    return np.vstack([part * np.sqrt(weight) / spread(points @ part.T) for part, weight in parts])
+    return np.vstack([part * np.sqrt(weight) / radius(points @ part.T) for part, weight in parts])
 
 
 def learn_metric(

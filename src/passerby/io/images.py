@@ -16,7 +16,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from passerby.arrays import Pixels
 from passerby.errors import PasserbyError
-from passerby.io import deep, jpeg
+from passerby.io import bit_depth, jpeg
 from passerby.io.encoded import Encoded, as_file, is_encoded, name_of
 from passerby.io.files import VIDEO_SUFFIXES, StrPath, list_files
 from passerby.io.levels import levels_of, stretched
@@ -159,14 +159,14 @@ def opened(source: Encoded, *, header_only: bool = False) -> Iterator[Image.Imag
         try:
             image = _identified(file, stack)
         except UnidentifiedImageError:
-            if start[:4] not in deep.TIFF_SIGNATURES:
+            if start[:4] not in bit_depth.TIFF_SIGNATURES:
                 raise PasserbyError("not an image that can be read") from None
-            image = _from_deep(*deep.read_scientific_tiff(file, check_size))
+            image = _from_deep(*bit_depth.read_scientific_tiff(file, check_size))
         check_size(*image.size)
         if not header_only and image.format == "JPEG" and jpeg.lacks_end(file):
             image = Image.open(jpeg.completed(file))
-        elif not header_only and deep.is_deep_colour(image) and not _has_frames(image):
-            image = _from_deep(deep.read_deep_colour(file, str(image.format)), _exif_orientation(image))
+        elif not header_only and bit_depth.is_deep_colour(image) and not _has_frames(image):
+            image = _from_deep(bit_depth.read_deep_colour(file, str(image.format)), _exif_orientation(image))
         yield image
 
 

@@ -1,6 +1,7 @@
 """Frames from video files, network streams and webcams."""
 
 import logging
+import os
 import threading
 from collections.abc import Generator
 from contextlib import closing, suppress
@@ -11,10 +12,10 @@ from time import monotonic
 
 from passerby.detections import Frame
 from passerby.errors import PasserbyError
+from passerby.feeds import Feed
 from passerby.io.addresses import Source, as_source, is_stream, is_webcam, public_name
 from passerby.io.conversion import Converter
 from passerby.io.decoding import Decoder
-from passerby.io.prefetch import prefetched
 from passerby.io.stills import Warn, count_stills, read_stills
 from passerby.io.view import AS_STORED, View
 
@@ -22,15 +23,16 @@ log = logging.getLogger(__name__)
 
 FIRST_RETRY, LONGEST_RETRY = 0.5, 30.0  # seconds
 _FRAMES_AHEAD = 4
+_GRACE = 1.0  # seconds. A read from a stalled camera ends only at its timeout
 _UNSET_CLOCK = 2001  # a camera whose clock was never set dates its files 1904, 1970 or 2000
 
 Frames = Generator[Frame, None, None]
 
 
 def read_frames(
-    source: Source, *, every: int = 1, view: View = AS_STORED, warn: Warn | None = None
+    source: Source, *, every: int = 1, view: View = AS_STORED, warn: Warn | None = None, ahead: bool = True
 ) -> Frames:
-    """Frames 1, 1 + every, ... of a file, a stream's address or a webcam's number, decoded in a thread.
+    """Frames 1, 1 + every, ... of a file, a stream's address or a webcam's number.
 
     A live source never ends. It reconnects when lost, and gives only its newest frame to a slow consumer.
     A recording that is cut short raises `PasserbyError` after its last good frame.
@@ -38,20 +40,23 @@ def read_frames(
     Args:
         view: corrects pictures that are squeezed or turned.
         warn: is told of damage that was passed over, and the like. By default that is logged.
+        ahead: decode in another thread. Anything but a file always is.
     """
     if every < 1:
         raise PasserbyError(f"every must be 1 or more, not {every}")
     source = as_source(source)
     warn = warn or partial(log.warning, "%s: %s", public_name(source))
 
-    def produce(stop: threading.Event) -> Frames:
-        with closing(_frames(source, every, view, warn, stop)) as frames:
+    feed = Feed[Frame](_FRAMES_AHEAD, _GRACE, is_perishable=lambda frame: frame.clock is not None)
+
+    def decoded() -> Frames:
+        with closing(_frames(source, every, view, warn, feed.stop)) as frames:
             for index, frame in enumerate(frames):
                 if not index and (doubt := view.doubt(*frame.image.shape[1::-1])):
                     warn(doubt)
                 yield frame
 
-    return prefetched(produce, _FRAMES_AHEAD, perishable=lambda frame: frame.clock is not None)
+    return decoded() if not ahead and os.path.isfile(str(source)) else feed.items(decoded())  # noqa: PTH113 (long names)
 
 
 def count_frames(source: Source) -> int | None:

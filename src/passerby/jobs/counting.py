@@ -18,16 +18,17 @@ from passerby.answers.tally import COLUMNS, LONGEST_INTERVAL, Period, Tally
 from passerby.detections import Frame
 from passerby.errors import PasserbyError
 from passerby.io.outputs import Output
-from passerby.io.results import Format, Result, StreamWriter
+from passerby.io.writers import Layout, StreamWriter
 from passerby.jobs.inputs import Input
 from passerby.jobs.notes import Caution, Note
 from passerby.jobs.sinks import GrowingFile, RewrittenFile
 from passerby.jobs.watching import Starts, Watching
 from passerby.jobs.work import Finding, Finished, Job, Task, Viewing
+from passerby.labels.results import Result
 
 log = logging.getLogger(__name__)
 
-_FORMAT = Format("counts", ".csv", partial(tables.lines, COLUMNS), tables.header(COLUMNS))
+_LAYOUT = Layout(partial(tables.lines, COLUMNS), tables.header(COLUMNS))
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,9 @@ class CountSink:
         self.home, self.uses_stdout = output or report, output is None
         self.written: list[Path] = []
         claim = partial(Output, sources={item.origin for item in inputs}, overwrite=overwrite)
-        self._file = GrowingFile(claim(output), _FORMAT, self.written) if output else None
+        self._file = GrowingFile(claim(output), _LAYOUT, self.written) if output else None
         self._report = RewrittenFile(claim(report), counts.report, self.written) if report else None
-        self._stream = None if output else StreamWriter(sys.stdout.buffer, _FORMAT)
+        self._stream = None if output else StreamWriter(sys.stdout.buffer, _LAYOUT)
         self.outputs = [file.output for file in (self._file, self._report) if file]
         self._tallies: dict[Input, Tally] = {}
         self._pictured: Input | None = None

@@ -10,8 +10,8 @@ from passerby.errors import PasserbyError
 from passerby.io.drawing import FILM_SUFFIXES, PICTURE_SUFFIXES
 from passerby.io.files import VIDEO_SUFFIXES
 from passerby.io.images import IMAGE_SUFFIXES
-from passerby.io.results import Format
 from passerby.jobs.inputs import Input, Kind
+from passerby.labels.results import Format
 
 _LONGEST_LABEL = 100
 

@@ -32,13 +32,13 @@ from passerby.detections import Frame
 from passerby.io.exif import capture_of
 from passerby.io.images import as_rgb
 from passerby.io.outputs import Output, discard
-from passerby.io.results import Result
 from passerby.io.stills import Warn
 from passerby.jobs.inputs import Input, Kind
 from passerby.jobs.notes import Caution, Note
 from passerby.jobs.sinks import RewrittenFile
 from passerby.jobs.watching import Starts, Watching
 from passerby.jobs.work import Finding, Finished, Job, Task, Viewing
+from passerby.labels.results import Result
 
 log = logging.getLogger(__name__)
 

@@ -127,7 +127,7 @@ def _kind_by_name(file: Path) -> Kind:
 
 
 def _labelled_images(path: Path) -> list[Input]:
-    from passerby.io.labels import read_labels
+    from passerby.labels import read_labels
 
     labels = read_labels(path, need_people=False)
     if not any(image.path for image in labels.images):

@@ -15,10 +15,10 @@ import numpy as np
 
 from passerby.detections import Detections
 from passerby.io.receipts import stamp
-from passerby.io.results import Result
 from passerby.jobs.inputs import Kind
 from passerby.jobs.notes import Note
 from passerby.jobs.work import Finding, Finished, Task
+from passerby.labels.results import Result
 
 _SAVE_SECONDS = 1.0
 _TABLES = (

@@ -1,20 +1,21 @@
 """Running tasks on this machine's cores."""
 
+import logging
 import pickle
-import queue
-import threading
+import signal
+import warnings
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, suppress
-from time import monotonic
+from contextlib import suppress
+from itertools import islice
 
-from passerby.jobs.assistant import Assistant
+from passerby.feeds import Feed
 from passerby.jobs.inputs import Kind
 from passerby.jobs.work import Event, Job, Task
 
 IMAGES_A_PROCESS = 1000  # even the smallest images then repay the second that a process takes to start
 _BATCH = 16  # images
-_PULSE = 0.05  # seconds between deliveries. Waking for every event would fight the workers for the GIL.
+_PULSE = 0.05  # seconds between deliveries
 _BACKLOG = 4096  # events
 _WIND_DOWN = 5.0  # seconds for workers to finish their frame and close their videos
 
@@ -29,21 +30,22 @@ def run_locally(job: Job, tasks: Sequence[Task], threads: int) -> Generator[list
     """
     images, videos, cameras = (deque(task for task in tasks if task.input.kind is kind) for kind in Kind)
     file_workers = min(threads, len(images) + len(videos))
-    assistants = min(threads - 1, len(images) // IMAGES_A_PROCESS)
-    pickled = pickle.dumps(job) if assistants else b""  # now, before any worker fills the job's caches
+    processes = min(threads - 1, len(images) // IMAGES_A_PROCESS)
+    pickled = pickle.dumps(job) if processes else b""  # now, before any worker fills the job's caches
     share = max(1, threads // max(1, len(cameras) + file_workers))
 
     lone_video = videos[0] if len(videos) == 1 and not cameras else None  # it runs on after the images
 
-    def files(assisted: bool) -> Events:
-        if assisted:
-            yield from _delegated(pickled, images, file_workers)
+    def files(delegates: bool) -> Events:
+        if delegates:
+            yield from _in_another_process(pickled, images, file_workers)
         for waiting in (images, videos):
             for task in _taken(waiting):
                 yield from job.events(task, threads if task is lone_video else share)
 
     sources = [job.events(camera, share) for camera in cameras]
-    return _merged(sources + [files(worker < assistants) for worker in range(file_workers)])
+    sources += [files(worker < processes) for worker in range(file_workers)]
+    return Feed[Event](_BACKLOG, _WIND_DOWN).batches(sources, _PULSE)
 
 
 def _taken(waiting: deque[Task]) -> Iterator[Task]:
@@ -53,54 +55,31 @@ def _taken(waiting: deque[Task]) -> Iterator[Task]:
             yield waiting.popleft()
 
 
-def _delegated(job: bytes, images: deque[Task], workers: int) -> Events:
-    with closing(Assistant(job)) as assistant:
+def _in_another_process(job: bytes, images: deque[Task], workers: int) -> Events:
+    """On small images, threads would queue for the GIL."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(1, timeout=_WIND_DOWN, initializer=_adopt, initargs=(job,)) as process:
         while images:
             size = max(1, min(_BATCH, len(images) // (4 * workers)))  # so that all finish together
-            batch = [task for _, task in zip(range(size), _taken(images), strict=False)]
-            events = assistant.events(batch)
-            if events is None:
+            batch = list(islice(_taken(images), size))
+            try:
+                events = process.submit(_events_of, batch).result()
+            except Exception:  # this process then does the work, and meets any real fault itself
                 images.extendleft(reversed(batch))
                 return
             yield from events
 
 
-def _merged(sources: list[Events]) -> Generator[list[Event], None, None]:
-    """Run each source in a thread of its own."""
-    events: queue.Queue[Event | BaseException] = queue.Queue(_BACKLOG)
-    stop = threading.Event()
+_adopted: list[Job] = []  # in the other process
 
-    def work(source: Events, ended: threading.Event) -> None:
-        try:
-            with closing(source):
-                for event in source:
-                    events.put(event)
-                    if stop.is_set():
-                        return
-        except BaseException as error:
-            events.put(error)
-        finally:
-            ended.set()
 
-    # Not Thread.join and is_alive: interrupted by Ctrl-C, they can take a running thread for ended.
-    running: list[threading.Event] = []
-    try:
-        for source in sources:
-            ended = threading.Event()
-            # A daemon, because a worker waiting on a lost camera must not keep the process alive.
-            threading.Thread(target=work, args=(source, ended), daemon=True).start()
-            running.append(ended)
-        while running:
-            running[0].wait(_PULSE)
-            running = [ended for ended in running if not ended.is_set()]
-            arrived = [events.get() for _ in range(events.qsize())]
-            yield [event for event in arrived if not isinstance(event, BaseException)]
-            if failure := next((event for event in arrived if isinstance(event, BaseException)), None):
-                raise failure
-    finally:
-        stop.set()
-        for _ in range(events.qsize()):
-            events.get()
-        deadline = monotonic() + _WIND_DOWN
-        for ended in running:
-            ended.wait(max(0, deadline - monotonic()))
+def _adopt(job: bytes) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process of the terminal
+    warnings.simplefilter("ignore")  # what matters of a bad image is in its events
+    logging.disable()
+    _adopted.append(pickle.loads(job))
+
+
+def _events_of(tasks: list[Task]) -> list[Event]:
+    return [event for task in tasks for event in _adopted[0].events(task, 1)]

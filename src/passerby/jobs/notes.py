@@ -12,4 +12,8 @@ class Caution(Struct, frozen=True, tag=True):
     text: str
 
 
-Note = Backdrop | Event | Caution
+class Movement(Struct, frozen=True, tag=True):
+    """Something moved in a video, and nobody had been found until then."""
+
+
+Note = Backdrop | Event | Caution | Movement

@@ -11,7 +11,8 @@ from contextlib import suppress
 from time import monotonic
 from typing import BinaryIO
 
-from passerby.io.results import Format, Result, StreamWriter
+from passerby.io.writers import StreamWriter
+from passerby.labels.results import Format, Result
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ class Pacer:
     """
 
     def __init__(self, stream: BinaryIO, format: Format) -> None:
-        self._stream, self._writer = stream, StreamWriter(stream, format)
+        self._stream, self._writer = stream, StreamWriter(stream, format.layout)
         self._waiting: list[Result] = []
         self._behind_since = math.inf
         self._warned = False

@@ -7,19 +7,20 @@ from pathlib import Path
 
 from passerby.errors import PasserbyError
 from passerby.io.outputs import Output, check_outputs
-from passerby.io.results import Result
 from passerby.jobs import destinations
 from passerby.jobs.inputs import Input, Kind
 from passerby.jobs.ledger import Ledger, ledger_path
+from passerby.jobs.notes import Movement
 from passerby.jobs.sinks import Sink
 from passerby.jobs.summary import Summary
 from passerby.jobs.work import Event, Finding, Finished, Job, Task
+from passerby.labels.results import Result
 
 Workers = Callable[[Job, Sequence[Task]], Generator[list[Event], None, None]]
 
 
 class Run:
-    """Checks every destination when made, and does the work when `events` is iterated.
+    """Checks every destination when made, and does the work in `execute`.
 
     Args:
         sink: what makes files of the findings.
@@ -58,7 +59,9 @@ class Run:
         self._ended: dict[int, Finished] = {}
         self._turn = -1  # the task whose results go straight out; later ones wait in the ledger
 
-    def events(self, workers: Workers, *, fresh: bool = False) -> Generator[list[Event], None, None]:
+    def execute(
+        self, workers: Workers, observe: Callable[[list[Event]], object], *, fresh: bool = False
+    ) -> None:
         """Do the work, and report it in batches. However it ends, what was done is in the result files."""
         store = ledger_path(self.sink.home) if self.sink.home else None
         if store:
@@ -76,13 +79,13 @@ class Run:
                 batches = stack.enter_context(closing(workers(self.job, wanted)))
                 stack.callback(self._write_what_is_held)
                 self._next_turn()
-                yield reused
+                observe(reused)
                 for batch in batches:
                     for index, outcome in batch:
                         self._take(self.tasks[index], outcome)
                     self.sink.pulse()
                     self._ledger.save_now_and_then()
-                    yield batch
+                    observe(batch)
         except sqlite3.Error as error:
             raise PasserbyError(f"{self.sink.home or 'the temporary folder'}: {_explained(error)}") from error
 
@@ -127,6 +130,7 @@ class Run:
         self.sink.write(task, finding)
         if isinstance(finding, Result):
             self.summary.add(finding)
+        self.summary.moved |= isinstance(finding, Movement)
 
 
 def _explained(error: sqlite3.Error) -> str:

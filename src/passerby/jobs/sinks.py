@@ -10,11 +10,12 @@ from typing import Any, Protocol
 
 from passerby.io.files import atomic_write
 from passerby.io.outputs import Output
-from passerby.io.results import FileWriter, Format, Result
+from passerby.io.writers import FileWriter, Layout
 from passerby.jobs import destinations
 from passerby.jobs.inputs import Input
 from passerby.jobs.pacing import Pacer
 from passerby.jobs.work import Finding, Finished, Task
+from passerby.labels.results import Format, Result
 
 _LEAST_PAUSE = 2.0  # seconds between two versions of a file that is written whole
 _PAUSE_TO_WORK = 100  # so that rewriting a file that has grown large takes a hundredth of the time
@@ -51,7 +52,7 @@ class ResultSink:
         self._inputs_left = Counter(self._paths)
         self.written: list[Path] = []
         self._files = {
-            path: GrowingFile(Output(path, overwrite=overwrite), format, self.written)
+            path: GrowingFile(Output(path, overwrite=overwrite), format.layout, self.written)
             for path in self._inputs_left
             if path
         }
@@ -62,7 +63,8 @@ class ResultSink:
         self.outputs = [file.output for file in self._files.values()]
 
     def write(self, task: Task, finding: Finding) -> None:
-        assert isinstance(finding, Result)
+        if not isinstance(finding, Result):
+            return
         if path := self._paths[task.index]:
             self._files[path].write(task.input, finding)
         else:
@@ -89,8 +91,8 @@ class ResultSink:
 class GrowingFile:
     """A file that is appended to. Its name joins `written` when it is made."""
 
-    def __init__(self, output: Output, format: Format, written: list[Path]) -> None:
-        self.output, self._format, self._written = output, format, written
+    def __init__(self, output: Output, layout: Layout, written: list[Path]) -> None:
+        self.output, self._layout, self._written = output, layout, written
         self._stack = ExitStack()
         self._writer: FileWriter | None = None
         self._origins: set[str | int] = set()
@@ -99,7 +101,7 @@ class GrowingFile:
         if self._writer is None:
             self._stack.enter_context(self.output)
             with self.output.writing():
-                self._writer = self._stack.enter_context(closing(FileWriter(self.output.name, self._format)))
+                self._writer = self._stack.enter_context(closing(FileWriter(self.output.name, self._layout)))
             self._written.append(self.output.name)
         self._origins.add(item.origin)
         with self.output.writing():

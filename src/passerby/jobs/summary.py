@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from passerby import boxes
-from passerby.io.results import Result
+from passerby.labels.results import Result
 
 
 @dataclass
@@ -36,6 +36,8 @@ class Summary:
     reused: int = 0
     """Inputs that an earlier run had finished."""
     failed: int = 0
+    moved: bool = False
+    """Whether something moved in a video before anyone was found in it."""
     heights: set[tuple[int, bool]] = field(default_factory=set)
     """Of the pictures, each with whether it was a video's."""
     shortest: float = math.inf

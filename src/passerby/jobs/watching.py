@@ -22,6 +22,7 @@ class Watching(Viewing):
         return watched(camera, decoded, self._cautions.append)
 
     def notes(self, frame: Frame) -> Iterable[Note]:
+        yield from super().notes(frame)
         while self._cautions:
             yield Caution(self._cautions.pop())
 

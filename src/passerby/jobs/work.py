@@ -3,6 +3,7 @@
 import copy
 import errno
 import hashlib
+import math
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from PIL import Image
 
 from passerby.arrays import Pixels
 from passerby.detection.camera import Camera
+from passerby.detection.stillness import Glimpse
 from passerby.detection.zones import Zones
 from passerby.detections import Detections, Frame
 from passerby.errors import PasserbyError
@@ -21,16 +23,17 @@ from passerby.io.addresses import public_name
 from passerby.io.drawing import annotated, save_picture
 from passerby.io.images import as_rgb, image_size
 from passerby.io.outputs import Output
-from passerby.io.results import Result
 from passerby.io.stills import Warn
 from passerby.io.view import AS_STORED, View
 from passerby.jobs.inputs import Input, Kind
-from passerby.jobs.notes import Note
+from passerby.jobs.notes import Movement, Note
+from passerby.labels.results import Result
 from passerby.redaction import scrubbed
 
 if TYPE_CHECKING:
     from passerby.detection.detector import Detector
 
+_GLIMPSES = 0.5  # seconds apart
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # every other input would meet it too
 
 
@@ -123,7 +126,11 @@ class Job:
 
         is_file = task.input.kind is Kind.VIDEO  # a camera has no end at which to tell, so it logs at once
         decoded = read_frames(
-            task.input.source, every=self.every, view=self.view, warn=warn if is_file else None
+            task.input.source,
+            every=self.every,
+            view=self.view,
+            warn=warn if is_file else None,
+            ahead=detector.threads != 1,
         )
         camera = detector.camera(
             fixed=self.fixed_camera, track=self.track, zones=self.zones, min_duration=self.min_duration
@@ -156,12 +163,22 @@ class Viewing:
 
     def __init__(self, job: Job) -> None:
         self._job = job
+        self._glimpse: Glimpse | None = None
+        self._next_look = 0.0  # never, once there is nothing more to tell
 
     def frames(self, camera: Camera, decoded: Frames) -> Frames:
         return camera.follow(decoded)
 
     def notes(self, frame: Frame) -> Iterable[Note]:
-        return ()
+        if len(frame.detections):
+            self._next_look = math.inf
+        elif frame.time >= self._next_look:
+            moved = self._glimpse is not None and not self._glimpse.matches(frame.image)
+            self._glimpse = Glimpse(
+                frame.image, self._job.detector.height_range(len(frame.image), video=True)[0]
+            )
+            self._next_look = math.inf if moved else frame.time + _GLIMPSES
+            yield from [Movement()] * moved
 
     def last_notes(self) -> Iterable[Note]:
         return ()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -93,13 +93,3 @@ class Graph:
 
     def weight_shape(self, layer: Layer) -> tuple[int, int, int, int]:
         return *layer.kernel, self.channels[layer.source], layer.channels
-
-    def multiply_adds(self, outputs: Iterable[str]) -> float:
-        """The arithmetic for each pixel of a large image, when only these outputs are wanted."""
-        needed, total = {*outputs, None}, 0.0
-        for layer in reversed(self.layers):
-            if layer.name in needed:
-                needed |= {layer.source, layer.add}
-                rows, columns, inputs, channels = self.weight_shape(layer)
-                total += rows * columns * inputs * channels / (self.strides[layer.name] / layer.pool) ** 2
-        return total

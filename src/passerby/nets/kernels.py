@@ -63,6 +63,8 @@ def regions(plan: Any, wanted: Integers, bounds: Integers) -> Any:
                 max(own[axis], stored[index, axis]),
                 min(own[axis + 2], stored[index, axis + 2]),
             )
+        for side in range(4 * step.is_output):  # nothing reads an output, so it needs no padding
+            stored[index, side] = own[side]
         if index and own[0] < own[2] and own[1] < own[3]:
             for axis, size in enumerate((step.rows, step.columns)):
                 first, last = own[axis] * step.pool, own[axis + 2] * step.pool - 1
@@ -184,7 +186,7 @@ def forward(
     pixels: Integers,
     grey: int,
 ) -> Any:
-    """Every layer's (images, rows, columns, depth) values, of which only the outputs are kept.
+    """Each output's (images, rows, columns, depth) values.
 
     `pixels` covers `stored[0]`, and is padded here. Each element holds four bytes, or an output's float.
     """
@@ -228,4 +230,4 @@ def forward(
         for read in (step.source, step.add):
             if plan[read].last_reader == index:
                 values[read] = nothing
-    return values
+    return [values[index] for index in range(len(plan)) if plan[index].is_output]

@@ -14,11 +14,13 @@ from passerby.nets import kernels
 from passerby.nets.graph import MID_GREY, PIXELS, Graph
 from passerby.nets.heads import EMBEDDING, Exemplars
 from passerby.resample import CHANNELS
-from passerby.simd.dot import LARGEST_RUN, LARGEST_WEIGHT, aligned, run_peaks
+from passerby.simd.dot import LARGEST_RUN, LARGEST_WEIGHT, run_peaks
+from passerby.simd.memory import aligned_copy
 
 Region = tuple[int, int, int, int]  # top, left, bottom, right; the last two excluded
 _FAR = 1 << 40
 EVERYWHERE: Region = 0, 0, _FAR, _FAR
+_NOWHERE = np.array([_FAR, _FAR, -_FAR, -_FAR])
 _GREY_PIXEL = int(np.full(CHANNELS, MID_GREY, np.uint8).view(np.int32)[0])
 
 
@@ -83,7 +85,7 @@ class Network:
             split = values.reshape(-1, kernels.PACKED, layer.channels // width, width)
             panels.append(split.transpose(2, 0, 3, 1).ravel().view(np.int32))
             affines += affine
-        return plan, aligned(np.concatenate(panels)), np.concatenate(affines, dtype=np.float32)
+        return plan, aligned_copy(np.concatenate(panels)), np.concatenate(affines, dtype=np.float32)
 
     def run(
         self, pixels_of: Callable[[int, int, int, int], Pixels], bounds: Region, wanted: Mapping[str, Region]
@@ -94,21 +96,20 @@ class Network:
         What it gives outside the bounds is not used. These start on a cell of the coarsest layer.
         """
         plan, weights, affines = self._packed
-        asked = np.array([(_FAR, _FAR, -_FAR, -_FAR)] * len(plan))
+        asked = np.empty((len(plan), 4), np.int64)
+        asked[:] = _NOWHERE
         for name, region in wanted.items():
             asked[self._rows[name]] = region
         stored, computed = kernels.regions(plan, asked, np.array(bounds))
         top, left, bottom, right = stored[0].tolist()
         if top >= bottom:
             return {}
-        stored[plan["is_output"] > 0] = computed[plan["is_output"] > 0]
         pixels = pixels_of(top, left, bottom - top, right - left).view(np.int32)
         values = kernels.forward(plan, weights, affines, stored, computed, pixels, _GREY_PIXEL)
-        rows = {name: self._rows[name] for name in wanted}
         return {
-            name: Output(int(computed[row, 0]), int(computed[row, 1]), values[row].view(np.float32))
-            for name, row in rows.items()
-            if values[row].size
+            name: Output(*computed[self._rows[name], :2].tolist(), own.view(np.float32))
+            for name, own in zip(self.graph.outputs, values, strict=True)
+            if own.size
         }
 
     def __call__(self, images: Pixels) -> dict[str, Floats]:

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from passerby.simd.jit import inline
+from passerby.simd.jit import FEATURES, inline
 from passerby.simd.lanes import (
     Lanes,
     address,
@@ -22,8 +22,8 @@ from passerby.simd.lanes import (
     store,
 )
 
-# Two of the widest registers an entry: the work on one fills the waits in the other.
-ENTRY_BYTES = 128
+# Two of the widest registers an entry: the work on one fills the waits in the other. Any more would spill.
+ENTRY_BYTES = 128 if "+avx512f" in FEATURES else 64
 _TILE = 8
 
 

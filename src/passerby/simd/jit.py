@@ -6,6 +6,10 @@ from typing import Any
 
 import numpy as np
 from numba import njit
+from numba.core.registry import cpu_target
+
+TARGET = cpu_target.target_context.codegen().magic_tuple()  # the triple, the processor and its features
+FEATURES = frozenset(TARGET[2].split(","))
 
 # glibc hands freed megabytes back to the system, and faulting them in again doubles a scan's time. Once it
 # has seen one large block freed, it keeps smaller ones. This block is never touched, so it costs nothing.

@@ -1,15 +1,10 @@
 """Sixteen records of sixteen values each become sixteen vectors, with a record in each lane."""
 
-import math
 from typing import Any
 
-import numpy as np
 from numba import types
-from numpy.typing import DTypeLike
 
 from passerby.simd.lanes import INT32, LANES, primitive, shuffled
-
-_CACHE_LINE = 64
 
 
 @primitive
@@ -32,10 +27,3 @@ def transpose(_: Any, square: Any, first: Any) -> Any:
             builder.store(row, place)
 
     return types.void(square, types.intp), emit
-
-
-def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """Like `np.empty`, starting on a cache line: a vector that straddles two takes twice as long to load."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.empty(size + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, room, -room.ctypes.data % _CACHE_LINE)

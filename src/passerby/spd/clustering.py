@@ -1,6 +1,7 @@
 """k-means with the geodesic distance and the Karcher mean: Sanin et al. (2012), section 3."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,11 +38,23 @@ def riemannian_kmeans(
     """
     stack = Stack.of_samples("points", points)
     weights = checked_weights("weights", weights, len(stack))
-    found = lloyd(stack, weights, *spread_seeds(stack, weights, count, rng), max_iterations, tolerance)
+    found = lloyd(stack, weights, *distant_seeds(stack, weights, count, rng), max_iterations, tolerance)
     return found.poles, found.assignment
 
 
-def spread_seeds(stack: Stack, weights: Floats, count: int, rng: np.random.Generator) -> tuple[Poles, Floats]:
+def tangent_poles(
+    positives: Floats, weights: Floats, spaces: int, rng: np.random.Generator, **stopping: Any
+) -> tuple[Floats, Floats]:
+    """Algorithm 1's spaces: each one's pole, and its mixing coefficient n_k / sum(n)."""
+    count = min(spaces, int(np.count_nonzero(weights)))
+    poles, clusters = riemannian_kmeans(positives, count, weights=weights, rng=rng, **stopping)
+    masses = np.bincount(clusters, weights, count)
+    return poles[masses > 0], masses[masses > 0] / masses.sum()
+
+
+def distant_seeds(
+    stack: Stack, weights: Floats, count: int, rng: np.random.Generator
+) -> tuple[Poles, Floats]:
     """k-means++: points drawn by their squared distance from those before. Also the distances, (count, n)."""
     if not 1 <= count <= (available := np.count_nonzero(weights)):
         raise PasserbyError(f"cannot form {count} clusters from {available} matrices of positive weight")

@@ -8,7 +8,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 
 from passerby.arrays import Floats, Integers
 from passerby.errors import PasserbyError
-from passerby.spd.clustering import distances_to, lloyd, spread_seeds
+from passerby.spd.clustering import distances_to, distant_seeds, lloyd
 from passerby.spd.estimator import Seed, SPDEstimator
 from passerby.spd.matrices import Stack, checked_weights
 from passerby.spd.poles import Poles
@@ -85,7 +85,7 @@ class RiemannianKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
             if self.init != "k-means++":
                 raise PasserbyError(f"init must be 'k-means++' or an array of centres, not {self.init!r}")
             rng = self._generator()
-            return [spread_seeds(stack, weights, self.n_clusters, rng) for _ in range(self.n_init)]
+            return [distant_seeds(stack, weights, self.n_clusters, rng) for _ in range(self.n_init)]
         centres, expected = Stack.of("init", self.init), (self.n_clusters, stack.size, stack.size)
         if centres.shape != expected:
             raise PasserbyError(f"init must have shape {expected}, not {centres.shape}")

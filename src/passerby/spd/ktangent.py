@@ -10,7 +10,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from passerby.arrays import Flags, Floats
 from passerby.errors import PasserbyError
-from passerby.spd.clustering import riemannian_kmeans
+from passerby.spd.clustering import tangent_poles
 from passerby.spd.geometry import tangent_vectors
 
 
@@ -41,15 +41,10 @@ def fit_k_tangent(
 ) -> KTangentModel:
     """Algorithm 1: cluster the positives, then fit `estimator` to all `targets` at each cluster's centre."""
     own_weights = np.ones(np.count_nonzero(positive)) if weights is None else weights[positive]
-    count = min(spaces, int(np.count_nonzero(own_weights)))
-    poles, clusters = riemannian_kmeans(
-        points[positive], count, weights=own_weights, rng=rng, max_iterations=max_iterations
-    )
-    masses = np.bincount(clusters, own_weights, count)
-    poles, masses = poles[masses > 0], masses[masses > 0]
+    poles, shares = tangent_poles(points[positive], own_weights, spaces, rng, max_iterations=max_iterations)
     extras = {} if weights is None else {_weight_parameter(estimator): weights}
     models = (_seeded(estimator, rng).fit(tangent_vectors(points, pole), targets, **extras) for pole in poles)
-    return KTangentModel(poles, masses / masses.sum(), tuple(models))
+    return KTangentModel(poles, shares, tuple(models))
 
 
 def _output(model: Any, vectors: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from passerby.simd.grids import ENTRY_BYTES, gather, grid, scatter, zero_entry
 from passerby.simd.jit import inline, kernel
 from passerby.simd.lanes import absolute, maximum, sqrt, where
+from passerby.simd.memory import aligned_empty
 from passerby.spd.lane_algebra import SPARE, congruence, mirror, norm, tridiagonalise, undo_reflections
 from passerby.spd.matrices import ASYMMETRY
 from passerby.spd.tridiagonal import BAND_ROWS, tridiagonal_exp, tridiagonal_log
@@ -23,10 +24,9 @@ _ROOT_TWO = math.sqrt(2)
 
 
 def workspace(size: int, dtype: Any) -> Any:
-    """Memory for `evaluate`, starting on a cache line."""
-    memory = np.empty(((_GRIDS * (size + 1) + BAND_ROWS) * size + 1) * ENTRY_BYTES, np.uint8)
-    skip = -memory.__array_interface__["data"][0] % 64
-    return memory[skip : skip - ENTRY_BYTES].view(dtype)
+    """Memory for `evaluate`."""
+    entries = (_GRIDS * (size + 1) + BAND_ROWS) * size
+    return aligned_empty((entries * ENTRY_BYTES // dtype.itemsize,), dtype)
 
 
 @kernel

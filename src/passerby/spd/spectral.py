@@ -20,7 +20,7 @@ from passerby.spd.lapack import exp_by_eigh, log_by_reduction, log_by_svd
 from passerby.spd.matrices import SINGULARITY, Stack
 from passerby.spd.poles import Poles
 from passerby.spd.quadrature import MAX_CONDITION, log_rules
-from passerby.workers import spread
+from passerby.workers import in_parallel
 
 _FLOAT64 = np.dtype(np.float64)
 _MAX_LANE_SIZE = 128
@@ -124,7 +124,7 @@ def _in_lanes(
         # Parts are whole blocks, so that results do not depend on the number of threads.
         width = ENTRY_BYTES // dtype.itemsize
         share = math.ceil(count / (threads * width)) * width
-        spread(work_on, [slice(first, first + share) for first in range(0, count, share)], threads)
+        in_parallel(work_on, [slice(first, first + share) for first in range(0, count, share)], threads)
     else:
         work_on(slice(None))
     trusted = amplifications < _max_amplification(dtype, stack.dtype, size)

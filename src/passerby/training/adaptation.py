@@ -1,11 +1,8 @@
-"""A model for one fixed camera, from its footage alone.
-
-Here the two papers meet. People whom the covariance cascade is sure of, near the camera, are F-DML's
-high-resolution examples; shrunk, they are its low-resolution ones. The scenery gives the negatives.
-"""
+"""A model for one fixed camera, from its footage alone."""
 
 import math
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
@@ -15,55 +12,63 @@ from typing import Any
 
 import numpy as np
 
+from passerby.arrays import Pixels
 from passerby.detection.detector import Detector
-from passerby.detection.limits import Perspective
 from passerby.detection.model import Model
-from passerby.errors import PasserbyError, import_extra
+from passerby.detections import Frame
+from passerby.errors import PasserbyError
+from passerby.evaluation.differences import write_differences
+from passerby.evaluation.scoring import Evaluation
+from passerby.evaluation.verdict import Verdict
 from passerby.io.addresses import as_source, is_stream, is_webcam, public_name
 from passerby.io.video import count_frames, read_frames
 from passerby.io.view import AS_STORED, View
-from passerby.training import footage
+from passerby.labels import Labels, held_out
+from passerby.training import economy, footage, labelling, tuning
 from passerby.training.data.augmentation import Augmentation
-from passerby.training.data.scenes import Data, Scenes, Source
-from passerby.training.progress import Advance, Progress, Report
+from passerby.training.data.sources import Data, Source
+from passerby.training.progress import Progress, Report
 from passerby.training.recipe import Recipe
 from passerby.training.schedule import Schedule
+from passerby.training.teachers import OtherTeacher, OwnTeacher, Teacher
 
 LIVE_FRAMES = 3000  # watched of a source that never ends
-LEAST_PEOPLE, LEAST_FRAMES = 50, 20
+LEAST_PEOPLE, LEAST_FRAMES = 30, 20
+HELD_OUT = 0.2
+FRAMES_A_PERCENT = 700  # watching so many takes about a hundredth as long as the rest
+TEACHERS_OVERLAP = 0.4  # the most that is asked of a box, since the teacher's own are a little off
 
 
-def _counted(items: Iterable[Any], advance: Advance) -> Iterator[Any]:
-    for done, item in enumerate(items, 1):
-        yield item
-        advance(done)
-
-
-def _watched(video: Any, frames: int | None, view: View, folder: Path, stages: Progress) -> list[Path]:
-    live = is_stream(video) or is_webcam(video)
-    frames = frames or (LIVE_FRAMES if live else None)
-    advance = stages.stage("Watching", frames or count_frames(video) or LIVE_FRAMES)
+def _watched(video: Any, frames: int | None, view: View, advance: Callable[[int], None]) -> Iterator[Frame]:
     with closing(read_frames(video, view=view)) as source:
-        return footage.sampled(_counted(islice(source, frames), advance), folder)
+        for done, frame in enumerate(islice(source, frames), 1):
+            yield frame
+            advance(done)
 
 
-def _studied(model: Model, files: list[Path], stages: Progress) -> tuple[Scenes, Perspective | None, float]:
-    """The frames with labels of the model's making, their perspective, and the least height searched."""
-    references = footage.scenery(files)
-    rows, columns = references[0].shape[:2]
-    low = Detector(model).height_range(rows, video=True)[0]
-    advance = stages.stage("Finding people", len(files))
-    sightings = [footage.sighted(model, np.load(path), references, low) for path in _counted(files, advance)]
-    perspective = footage.fitted_perspective(np.vstack([each.moving for each in sightings]), rows, columns)
-    return footage.labelled(files, sightings, perspective, rows, columns), perspective, low
+def _require_people(labels: Labels, name: str) -> int:
+    peopled = sum(len(image.people) > 0 for image in labels.images)
+    if labels.people < LEAST_PEOPLE or peopled < LEAST_FRAMES:
+        raise PasserbyError(
+            f"{name} shows too little to learn from: {labels.people} clear views of moving people, in "
+            f"{peopled} frames, where {LEAST_PEOPLE} in {LEAST_FRAMES} are needed; give longer footage "
+            "from a camera that does not move, or label some frames and use train"
+        )
+    return peopled
 
 
-def _recipe(start: Model, perspective: Perspective | None, low: float, effort: float, seed: int) -> Recipe:
+def _recipe(start: Model, labels: Labels, low: float, effort: float, seed: int) -> Recipe:
     """Drawn people keep the model from learning these few by heart."""
-    return Recipe(
+    columns, rows = Source(labels).sizes[0]
+    return Recipe.after(
+        start,
         dense=Schedule.fine_tuning(300 * effort),
-        augmentation=replace(Augmentation.for_one_camera(low, math.inf), pasted=0.5),
-        settings=replace(start.settings, perspective=perspective),
+        rescorer=Schedule.fine_tuning(80 * effort) if start.rescorer else None,
+        augmentation=replace(Augmentation.for_one_camera(low, math.inf), pasted=0.5, turned=0.15),
+        settings=replace(
+            start.settings, perspective=economy.fitted_perspective(labels.all_people, rows, columns)
+        ),
+        heights=(low, math.inf),
         seed=seed,
     )
 
@@ -71,42 +76,71 @@ def _recipe(start: Model, perspective: Perspective | None, low: float, effort: f
 def adapt(
     video: Any,
     *,
+    model: tuning.Start = None,
+    teacher: Callable[[Pixels], Any] | None = None,
     frames: int | None = None,
     view: View = AS_STORED,
+    report: str | os.PathLike[str] | None = None,
     effort: float = 1.0,
     seed: int = 0,
+    threads: int | None = None,
     progress: Report | None = None,
 ) -> Model:
-    """Adapt the bundled model to a fixed camera, without labels.
+    """Adapt a model to a fixed camera, without labels. Its `provenance["verdict"]` says whether that helped.
+
+    If the new model agrees less with the teacher, on held-out frames, the old one is returned instead.
 
     Args:
         video: a file, a stream's address or a webcam's number.
+        teacher: a function from an RGB array to `Detections`, ours or supervision's. By default the model
+            itself, at more scales, mirrored and turned.
         frames: watch only so many; by default all of a file, and 3,000 of a live source.
         view: how to turn or widen the frames, as for `read_frames`.
-        effort, seed, progress: as for `train`.
+        report: an HTML file to write, of the places where the two models differ.
+        model, effort, seed, threads, progress: as for `train`.
 
     Raises `PasserbyError` when the footage shows too few people clearly.
     """
-    Recipe.check(effort, seed)
     if frames is not None and frames < 1:
         raise PasserbyError(f"the number of frames must be 1 or more, not {frames}")
-    import_extra("torch", "train", "adapting")
+    if teacher is not None and not callable(teacher):
+        raise PasserbyError(
+            f"the teacher must be a function, such as detector.detect, not {type(teacher).__name__}"
+        )
+    Progress(progress).stage("Starting", 1)
+    start, threads = tuning.checked(model, effort, seed, threads)
     from passerby.training.build import build
 
-    video = as_source(video)
-    start, name = Model.bundled(), public_name(video)
-    watching, studying, training = Progress(progress).split(1, 2, 17)
+    video, name = as_source(video), public_name(video)
+    frames = frames or (LIVE_FRAMES if is_stream(video) or is_webcam(video) else None)
+    length = frames or count_frames(video) or LIVE_FRAMES
+    shares = length / FRAMES_A_PERCENT, 25, 65 * effort, 10
+    watching, teaching, learning, judging = Progress(progress).split(*shares)
     with TemporaryDirectory(prefix="passerby-") as folder:
-        files = _watched(video, frames, view, Path(folder), watching)
-        scenes, perspective, low = _studied(start, files, studying)
-        people, peopled = len(scenes.people), sum(len(scene.people) > 0 for scene in scenes.labels)
-        if people < LEAST_PEOPLE or peopled < LEAST_FRAMES:
-            raise PasserbyError(
-                f"{name} shows too little to learn from: {people} clear views of moving people of "
-                f"{start.settings.verified_from:g} px or more, in {peopled} frames, where {LEAST_PEOPLE} in "
-                f"{LEAST_FRAMES} are needed; give longer footage from a fixed camera, or use train"
-            )
-        recipe = _recipe(start, perspective, low, effort, seed)
-        model = build(Data([Source(name, scenes)]), recipe, start=start, progress=training)
-    data = f"{Path(name).name}: {people} model-labelled views of people in {peopled} frames"
-    return replace(model, provenance=model.provenance | {"data": data})
+        watched = _watched(video, frames, view, watching.stage("Watching", length))
+        runs = footage.sampled(watched, Path(folder), np.random.default_rng(seed))
+        low = Detector(start).height_range(Source(Labels(runs[0].images)).sizes[0][1], video=True)[0]
+        own: Teacher = OwnTeacher(start, low) if teacher is None else OtherTeacher(teacher)
+        advance = teaching.stage("Finding people", sum(len(run.images) for run in runs))
+        # Another's function may not bear being called from two threads.
+        labels = Labels(labelling.labelled(runs, own, low, 1 if teacher else threads, advance), Path(name))
+        peopled = _require_people(labels, name)
+
+        training, unseen = held_out(labels, HELD_OUT)
+        recipe = _recipe(start, labels, low, effort, seed)
+        adapted = build(Data([Source(training)]), recipe, threads, learning, start=start)
+        judging.stage("Comparing", 1)
+        iou = min(tuning.overlap_for(labels), TEACHERS_OVERLAP)
+
+        def scored(model: Model, labels: Labels) -> Evaluation:
+            return tuning.scored(model, labels, recipe.heights, iou, threads)
+
+        some = training.subset(training.images[:: len(training.images) // 40 + 1])
+        adapted = economy.leanest(adapted, lambda model: scored(model, some).average_precision)
+        new, old = scored(adapted, unseen), scored(start, unseen)
+        if report:
+            shown = labels.subset(sorted({*some.images, *unseen.images}, key=lambda image: image.frame or 0))
+            verdict = Verdict.of(new, old).told("The new model", "the old one")
+            write_differences(scored(adapted, shown), scored(start, shown), Path(name).name, verdict, report)
+    data = f"{Path(name).name}: {labels.people} model-labelled views of people in {peopled} frames"
+    return tuning.judged(adapted, start, new, old, data)

@@ -1,118 +1,131 @@
-"""What unlabelled footage from a fixed camera teaches: who is surely a person, and what is surely scenery."""
+"""Keeping a bounded sample of a fixed camera's footage, however long it is, with the scenery behind it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
-from scipy.stats import siegelslopes
+from PIL import Image
 
-from passerby import boxes
-from passerby.arrays import Boxes, Flags, Pixels
-from passerby.detection import fusion, search
+from passerby.arrays import Pixels
 from passerby.detection.background import Background
-from passerby.detection.fixed_camera import MOVING
-from passerby.detection.limits import Perspective
-from passerby.detection.merging import leaders
-from passerby.detection.model import Model
 from passerby.detection.pyramid import Pyramid
-from passerby.detection.settings import ANY_ODDS
+from passerby.detection.stillness import Glimpse
 from passerby.detections import Frame
 from passerby.errors import PasserbyError
-from passerby.training.data.scenes import Scene, Scenes
-from passerby.workers import available_cores
+from passerby.io.images import as_rgb
+from passerby.labels.labelled import LabelledImage, no_boxes
 
-MOST_FRAMES = 200  # kept, evenly spaced, however long the footage is
-SURE, POSSIBLE = 1.4, -1.5  # log-odds
-TOLERANCE = 1.5  # a child is about this much shorter than the adults around them
-MOST_FITTED = 1000
+# Frames are kept in runs, so that people can be followed through them.
+RUN, MOST_RUNS, SPACING = 10, 20, 0.075  # frames; runs; and the least seconds between a run's frames
+STILL_WEIGHT = (
+    0.002  # of a run in which nothing moves, so that an hour of those leaves room for a minute of people
+)
+SCENERY_FRAMES, SCENERY_SPACING = 9, 2.0  # the scenery is the median of so many frames, so many seconds apart
+NOISE_FRAMES = 70
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """What one frame shows."""
+class Run:
+    images: list[LabelledImage]
+    times: list[float]
+    scenery: Path | None  # as it was just before, if there was footage enough
 
-    moving: Boxes  # people beyond doubt
-    near: Flags  # which of them the cascade is sure of
-    doubtful: Boxes  # possibly people, standing or not
-    changed: Boxes  # patches that differ from the scenery
+    def discard(self) -> None:
+        for path in filter(None, [self.scenery, *(image.path for image in self.images)]):
+            path.unlink()
 
 
-def sampled(frames: Iterable[Frame], folder: Path) -> list[Path]:
-    """Store an even sample of the frames. Whenever there are too many, every other one goes."""
-    kept: list[Path] = []
-    every, shape = 1, None
-    for index, frame in enumerate(frames):
-        if frame.image.shape != (shape := shape or frame.image.shape):
+def pixels_of(image: LabelledImage) -> Pixels:
+    return as_rgb(str(image.path))
+
+
+def _median(frames: Sequence[Pixels]) -> Pixels:
+    """By a sorting network, which is many times faster on bytes than sorting each pixel's values."""
+    ranked = list(frames)
+    for done in range(len(ranked) // 2 + 1):
+        for index in range(done + 1, len(ranked)):
+            ranked[done], ranked[index] = (
+                np.minimum(ranked[done], ranked[index]),
+                np.maximum(ranked[done], ranked[index]),
+            )
+    return ranked[len(ranked) // 2]
+
+
+def _stored(pixels: Pixels, path: Path) -> Path:
+    Image.fromarray(pixels).save(path)
+    return path
+
+
+def _runs(frames: Iterable[Frame]) -> Iterator[tuple[list[Frame], list[Pixels]]]:
+    """Each run, with the frames from which its scenery can be made."""
+    run: list[Frame] = []
+    recent: deque[Frame] = deque(maxlen=SCENERY_FRAMES)
+    for frame in frames:
+        if recent and frame.size != recent[-1].size:
             raise PasserbyError(
                 f"the picture changes size at frame {frame.number}; adapt needs one fixed view"
             )
-        if index % every == 0:
-            kept.append(folder / f"{index}.npy")
-            np.save(kept[-1], frame.image)
-        if len(kept) > MOST_FRAMES:
-            for path in kept[1::2]:
-                path.unlink()
-            kept, every = kept[::2], 2 * every
-    return kept
+        if not recent or frame.time - recent[-1].time >= SCENERY_SPACING:
+            recent.append(frame)
+        if not run or frame.time - run[-1].time >= SPACING:
+            if len(run) == RUN:
+                yield run, [each.image for each in recent]
+                run = []
+            run.append(frame)
+    if run:
+        yield run, [each.image for each in recent]
 
 
-def scenery(files: list[Path]) -> list[Pixels]:
-    """The median frame, then the first and the last, which give away someone who stood still for long."""
-    some = np.stack([np.load(path) for path in files[:: len(files) // 15 + 1]])
-    return [np.sort(some, axis=0)[len(some) // 2], np.load(files[0]), np.load(files[-1])]
+def sampled(frames: Iterable[Frame], folder: Path, rng: np.random.Generator) -> list[Run]:
+    """Runs by weighted reservoir sampling (Efraimidis and Spirakis 2006), in order, stored in `folder`."""
+    kept: dict[float, Run] = {}
+    for run, recent in _runs(frames):
+        first, last = run[0].image, run[-1].image
+        wait = rng.exponential() / (STILL_WEIGHT if Glimpse(first, len(first) / 40).matches(last) else 1)
+        if len(kept) == MOST_RUNS:
+            if wait > max(kept):
+                continue
+            kept.pop(max(kept)).discard()
+        images = [
+            LabelledImage(
+                frame.number,
+                f"frame {frame.number}",
+                _stored(frame.image, folder / f"{frame.number}.ppm"),
+                size=frame.size,
+                sequence="footage",
+                frame=frame.number,
+            )
+            for frame in run
+        ]
+        known = len(recent) == SCENERY_FRAMES
+        scenery = _stored(_median(recent), folder / f"before-{run[0].number}.ppm") if known else None
+        kept[wait] = Run(images, [frame.time for frame in run], scenery)
+    return list(kept.values())
 
 
-def sighted(model: Model, pixels: Pixels, references: list[Pixels], low: float) -> Sighting:
-    pyramid = Pyramid(pixels, available_cores())
-    model = replace(model, settings=replace(model.settings, rescored_odds=ANY_ODDS, verified_odds=ANY_ODDS))
-    found = search.examined(model, pyramid, low, np.inf)
-    found, odds = search.merged(model, found, search.log_odds(model, found))
-    backgrounds = [Background(Pyramid(reference), low) for reference in references]
-    for background in backgrounds:
-        background.update(pyramid, np.empty((0, 4)))
-    sure = (odds >= SURE) & (backgrounds[0].changed(found.boxes) >= MOVING)
-    return Sighting(
-        moving=found.boxes[sure],
-        near=found.evidence[sure, fusion.VERIFICATION] > 0,
-        doubtful=found.boxes[~sure & (odds >= POSSIBLE)],
-        changed=np.vstack([background.patches(low) for background in backgrounds]),
-    )
+@dataclass(frozen=True)
+class Scenery:
+    """The view without anyone in it."""
 
+    pixels: Pixels
+    noise: Pixels  # as `Background` learns it
+    low: float  # the least height of a person
 
-def fitted_perspective(people: Boxes, rows: int, columns: int) -> Perspective | None:
-    """Over flat ground, height is linear in the row. None where the people do not show such a line."""
-    people = people[(people[:, 1] > 1) & (people[:, 3] < rows - 1)]
-    people = people[:: len(people) // MOST_FITTED + 1]
-    middles, heights = boxes.centres(people)[:, 1] / rows, boxes.sizes(people) / rows
-    if len(people) < 20 or np.ptp(np.quantile(middles, [0.05, 0.95])) < np.median(heights) / 2:
-        return None
-    slope, intercept = siegelslopes(heights, middles)
-    perspective = Perspective(float(slope), float(intercept), TOLERANCE, columns / rows)
-    explained = replace(perspective, tolerance=1.25).fits(people, rows).mean()
-    return perspective if explained >= 0.9 else None
+    @classmethod
+    def of(cls, runs: Sequence[Run], low: float) -> Self:
+        images = [image for run in runs for image in run.images]
+        median = _median([pixels_of(image) for image in images[:: len(images) // 15 + 1]])
+        background = Background(Pyramid(median), low)
+        # Shuffled, so that someone who lingers does not pass for flicker.
+        for index in np.random.default_rng(0).permutation(len(images))[:NOISE_FRAMES]:
+            background.update(Pyramid(pixels_of(images[index])), no_boxes())
+        return cls(median, background.noise, low)
 
-
-def labelled(
-    files: list[Path], sightings: list[Sighting], perspective: Perspective | None, rows: int, columns: int
-) -> Scenes:
-    """Scenes whose people are the sure, near ones. Whatever else may be a person is ignored."""
-
-    def plausible(found: Boxes) -> Flags:
-        return perspective.fits(found, rows) if perspective else np.ones(len(found), bool)
-
-    # Someone who stands still is missed in some frames, so their place is ignored in all of them.
-    doubtful = np.vstack([each.doubtful[plausible(each.doubtful)] for each in sightings])
-    groups = np.bincount(leaders(doubtful, 0.6), minlength=len(doubtful))
-    standing = doubtful[groups >= max(len(sightings) // 20, 2)]
-    scenes = [
-        Scene(
-            (columns, rows),
-            people=each.moving[each.near & plausible(each.moving)],
-            ignored=np.vstack(
-                [each.changed, standing, each.doubtful[plausible(each.doubtful)], each.moving[~each.near]]
-            ),
-        )
-        for each in sightings
-    ]
-    return Scenes(scenes, lambda chosen: (np.load(files[index]) for index in chosen))
+    def against(self, pixels: Pixels) -> Background:
+        """How a frame differs from it."""
+        background = Background(Pyramid(self.pixels), self.low, self.noise)
+        background.update(Pyramid(pixels), no_boxes())
+        return background

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,17 @@ from passerby.arrays import Boxes, Flags, Floats, Pixels
 from passerby.detection import search
 from passerby.detection.model import Model
 from passerby.detection.pyramid import Pyramid
+from passerby.detections import Detections
+from passerby.evaluation.curves import average_precision
+from passerby.evaluation.matching import FALSE_ALARM, HIT, match_image
+from passerby.labels.labelled import LabelledImage
 from passerby.resample import resized
-from passerby.training.data.scenes import Scene, Source, at_most
-from passerby.training.mistakes import is_unasked
+from passerby.training.data.sources import Source, at_most
 from passerby.training.recipe import Recipe
 from passerby.workers import in_order
 
-# A pixel's error spoils the overlap of a tiny box, so less is asked of it: (sizes, intersections over union).
-MATCH = (16, 40), (0.3, 0.5)
+SLACK = np.array([-2, -2, 2, 2])  # pixels around every box, since a pixel's error spoils a tiny one's overlap
+LEAST_LABELLED = 32  # pixels. Labels that are not thorough leave out many who are smaller
 
 
 class Outcomes(NamedTuple):
@@ -31,51 +35,44 @@ class Outcomes(NamedTuple):
 
     @property
     def average_precision(self) -> float:
-        return average_precision(self.odds, self.is_person, self.people)
+        hits = self.is_person[np.argsort(-self.odds, kind="stable")].cumsum()
+        return average_precision(hits, np.arange(1, len(hits) + 1), self.people)
 
 
-def average_precision(scores: Floats, is_person: Flags, people: int) -> float:
-    ranked = is_person[np.argsort(-scores, kind="stable")]
-    precision = ranked.cumsum() / np.arange(1, len(ranked) + 1)
-    return float(np.maximum.accumulate(precision[::-1])[::-1] @ ranked / max(people, 1))
-
-
-def hits(found: Boxes, people: Boxes, overlap: Floats | float) -> Flags:
-    """Each box, best first, takes the free person that it overlaps most, if by `overlap` or more."""
-    spare, taken = boxes.iou(found, people) - overlap, np.zeros(len(found), bool)
-    for index in np.flatnonzero((spare >= 0).any(axis=1)):
-        if spare[index].max() >= 0:
-            taken[index], spare[:, spare[index].argmax()] = True, -1
-    return taken
-
-
-def _pictures(sources: Sequence[Source], most: int) -> Iterator[tuple[Scene, Pixels, float]]:
-    share = most / sum(len(source.scenes) for source in sources)
+def _pictures(sources: Sequence[Source], most: int) -> Iterator[tuple[Source, LabelledImage, Pixels]]:
+    share = most / sum(len(source.images) for source in sources)
     for source in sources:
-        count = len(source.scenes)
-        for scene, pixels in source.scenes.chosen(
-            at_most(count, math.ceil(share * count), np.random.default_rng(0))
-        ):
-            yield scene, pixels, source.usual_widening
+        count = len(source.images)
+        some = source.subset(at_most(count, math.ceil(share * count), np.random.default_rng(0))).labels
+        for image, pixels in zip(some.images, some.pixels(), strict=True):
+            yield source, image, pixels
 
 
 def outcomes(model: Model, sources: Sequence[Source], recipe: Recipe, most: int, threads: int) -> Outcomes:
     """Search about `most` of the pictures, at each of the recipe's zooms."""
-    low, high = max(recipe.heights[0], model.settings.min_height or 0), recipe.heights[1]
 
     def searched(
-        scene: Scene, pixels: Pixels, widening: float, zoom: float
+        source: Source, image: LabelledImage, pixels: Pixels, zoom: float
     ) -> tuple[Boxes, Floats, Floats, Flags, int]:
-        rows, columns = max(round(len(pixels) * zoom), 1), max(round(pixels.shape[1] * zoom * widening), 1)
+        rows, columns = (
+            max(round(side * zoom), 1) for side in (len(pixels), pixels.shape[1] * source.usual_widening)
+        )
         scale = [columns / pixels.shape[1], rows / len(pixels)] * 2
-        found = search.examined(model, Pyramid(resized(pixels, (rows, columns))), low, high)
+        low = max(
+            recipe.heights[0], model.settings.min_height or 0, 0 if source.thorough else LEAST_LABELLED * zoom
+        )
+        found = search.examined(model, Pyramid(resized(pixels, (rows, columns))), low, recipe.heights[1])
         found, odds = search.merged(model, found, search.log_odds(model, found))
-        people, shown = scene.people * scale, boxes.clipped(found.boxes, columns, rows)
+        people = image.people * scale
         asked = boxes.sizes(people) >= low
-        right = hits(shown, people[asked], np.interp(boxes.sizes(people[asked]), *MATCH))
-        wrong = ~is_unasked(shown, np.vstack([scene.ignored * scale, people[~asked]]))
-        known = right | (wrong & (not scene.cropped))
-        return found.boxes[known], found.evidence[known], odds[known], right[known], int(asked.sum())
+        ignored = np.vstack([image.ignored * scale, people[~asked]])
+        outcome = match_image(
+            replace(image, people=people[asked] + SLACK, ignored=ignored + SLACK),
+            Detections(boxes.clipped(found.boxes, columns, rows) + SLACK, odds),
+            true_widths=True,
+        )
+        known = (outcome == HIT) | ((outcome == FALSE_ALARM) & (not source.is_cut_out(image)))
+        return found.boxes[known], found.evidence[known], odds[known], outcome[known] == HIT, int(asked.sum())
 
     views = ((*picture, zoom) for picture in _pictures(sources, most) for zoom in recipe.zooms)
     *columns, counts = zip(*in_order(lambda view: searched(*view), views, threads), strict=True)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from passerby.workers import spread
+from passerby.workers import in_parallel
 
 MOMENTUM = 0.93
 ADAM_SHARE = 0.3  # of Muon's learning rate
@@ -50,7 +50,7 @@ class Optimiser:
             direction = orthogonalised(ahead.permute(0, 2, 3, 1).flatten(1).to(self._dtype))
             weight.mul_(1 - rate * self._decay).sub_(direction.view(weight.shape), alpha=rate)
 
-        spread(update, range(len(self._hidden)), threads)
+        in_parallel(update, range(len(self._hidden)), threads)
         for index, parameter in list(enumerate(self.parameters))[len(self._hidden) :]:
             parameter.grad = torch.empty_like(parameter).copy_(total(index))
         self._adam.param_groups[0]["lr"] = ADAM_SHARE * rate

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from passerby.covariance import CascadeSettings
+from passerby.detection.model import Model
 from passerby.detection.pyramid import Window
 from passerby.detection.scales import Ladder
 from passerby.detection.settings import Settings
-from passerby.errors import PasserbyError
 from passerby.nets.graph import Graph
 from passerby.nets.heads import Band
 from passerby.training import architecture
@@ -16,10 +17,19 @@ from passerby.training.schedule import Schedule
 
 
 @dataclass(frozen=True)
+class Primer:
+    """A first course for the dense network. The courses after it can then dwell on its false alarms."""
+
+    schedule: Schedule
+    augmentation: Augmentation
+
+
+@dataclass(frozen=True)
 class Recipe:
     """A part without a schedule or settings stays as it is in the model that training starts from."""
 
     dense: Schedule
+    primer: Primer | None = None
     rescorer: Schedule | None = None
     cascade: CascadeSettings | None = None
     augmentation: Augmentation = field(default_factory=Augmentation)
@@ -43,10 +53,8 @@ class Recipe:
             f"{name}={value!r}" for name, value in values.items() if not isinstance(value, Graph)
         )
 
-    @staticmethod
-    def check(effort: float, seed: int) -> None:
-        """Refuse what a user may have set wrongly."""
-        if not 0 < effort <= 100:
-            raise PasserbyError(f"the effort must be above 0 and at most 100, not {effort:g}")
-        if seed < 0:
-            raise PasserbyError(f"the seed must be 0 or more, not {seed}")
+    @classmethod
+    def after(cls, start: Model, **choices: Any) -> Self:
+        """For a model that goes on from `start`, and searches as that does."""
+        assert start.proposer is not None
+        return cls(ladder=start.proposer.ladder, gate=start.proposer.gate, **choices)

@@ -18,9 +18,16 @@ class Schedule:
     checks: int = 2  # times that it is scored on held-out pictures
 
     @classmethod
-    def fine_tuning(cls, steps: float) -> Self:
+    def fine_tuning(cls, steps: float, rounds: int = 1) -> Self:
         """A short, gentle course for a network that knows people already."""
-        return cls(math.ceil(steps), learning_rate=0.003, weight_decay=0, crops=8, round=200, kept=0.3)
+        return cls(
+            math.ceil(steps),
+            learning_rate=0.003,
+            weight_decay=0,
+            crops=8,
+            round=math.ceil(steps / rounds),
+            kept=0.3,
+        )
 
     def rate(self, step: int) -> float:
         warming = (step + 1) / min(self.steps / 10, 200)

@@ -13,11 +13,11 @@ from torch import Tensor
 
 from passerby.arrays import Pixels
 from passerby.nets.network import Network
-from passerby.simd.dot import FEATURES
+from passerby.simd.jit import FEATURES
 from passerby.training.learner import Learner
 from passerby.training.muon import Optimiser
 from passerby.training.schedule import Schedule
-from passerby.workers import spread
+from passerby.workers import in_parallel
 
 SAVE_EVERY = 120  # seconds
 
@@ -98,7 +98,7 @@ class Trainer:
         saved = time.monotonic()
         while self.step < until:
             self.prepare()
-            gradients = spread(self._gradients, range(self.schedule.shards), self.threads)
+            gradients = in_parallel(self._gradients, range(self.schedule.shards), self.threads)
             self._optimiser.step(gradients, self.schedule.rate(self.step), self.threads)
             self.step += 1
             advance(self.step)

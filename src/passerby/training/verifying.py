@@ -13,7 +13,7 @@ from passerby.detection.pyramid import Window
 from passerby.training import mistakes
 from passerby.training.data.crops import Composer
 from passerby.training.progress import Advance
-from passerby.workers import spread
+from passerby.workers import in_parallel
 
 WINDOW = Window(64, 32, 48)
 CROPS, CROPS_A_STAGE = 7000, 1200
@@ -39,7 +39,7 @@ def train_verifier(
         return found.pyramid.windows(WINDOW, found.boxes[clear])
 
     def gathered(cut: Callable[[np.random.Generator], Pixels], crops: int) -> Pixels:
-        return np.concatenate(spread(cut, rng.spawn(crops), threads))
+        return np.concatenate(in_parallel(cut, rng.spawn(crops), threads))
 
     def negatives(cascade: Cascade | None, count: int) -> Pixels:
         def wrong(own: np.random.Generator) -> Pixels:

@@ -61,9 +61,9 @@ def _when(counts: Counts) -> str:
 
 
 def _heat_map(seconds: Floats) -> Image.Image:
-    spread = gaussian_filter(seconds, _BLUR)
+    blurred = gaussian_filter(seconds, _BLUR)
     # By the root, or one person who stands still would put every walkway in the shade.
-    levels = np.sqrt(spread / max(spread.max(), 1e-9)) * (len(_HEAT) - 1)
+    levels = np.sqrt(blurred / max(blurred.max(), 1e-9)) * (len(_HEAT) - 1)
     channels = [np.interp(levels, range(len(_HEAT)), channel) for channel in _HEAT.T]
     return Image.fromarray(np.dstack(channels).astype(np.uint8))
 

@@ -41,7 +41,16 @@ class Augmentation:
         """Mild changes, for people of these sizes. The camera's own pictures say what it sees."""
         sizes = min(0.8 * low, 24), min(1.25 * high, cls.sizes[1])
         return cls(
-            sizes, 0.35, 0.03, turned=0.03, from_above=0.05, pasted=0.15, colour=0.6, night=0.03, inverted=0
+            sizes,
+            anywhere=0.3,
+            decoys=0.1,
+            half_length=0.03,
+            turned=0.03,
+            from_above=0.05,
+            pasted=0.15,
+            colour=0.6,
+            night=0.03,
+            inverted=0,
         )
 
 

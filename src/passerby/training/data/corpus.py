@@ -8,19 +8,20 @@ import numpy as np
 from PIL import Image
 
 from passerby import boxes
-from passerby.arrays import Flags, Floats, Pixels
+from passerby.arrays import Boxes, Flags, Floats, Pixels
 from passerby.errors import PasserbyError
-from passerby.io.images import as_rgb, image_size, list_images
-from passerby.io.labels import read_labels
+from passerby.io.images import image_size, list_images
+from passerby.labels import read_labels
+from passerby.labels.labelled import LabelledImage, Labels, no_boxes
 from passerby.resample import frozen
-from passerby.training.data.scenes import Data, Scene, Scenes, Source
-from passerby.workers import available_cores, spread
+from passerby.training.data.sources import Data, Source
+from passerby.workers import available_cores, in_parallel
 
-HELD_OUT_ONE_IN = 16
+HELD_OUT_ONE_IN, EMPTY_HELD_OUT_ONE_IN = 16, 8
 NEAR_COPY = 0.85  # the correlation of two thumbnails
 SQUEEZED, WIDE = (0.85, 1.75), (1.5, 1.9)  # what squares most likely were before
 # A box at the window's very centre cuts the top of the head, so it is a little higher.
-INRIA_PERSON = Scene((96, 160), boxes.around(np.array([[48.0, 78.7]]), np.array([96.0]), 0.38), cropped=True)
+INRIA_PERSON = boxes.around(np.array([[48.0, 78.7]]), np.array([96.0]), 0.38)
 
 
 @dataclass(frozen=True)
@@ -45,22 +46,17 @@ SETS = (
 )
 
 
-def _scenes(labels: Sequence[Scene], paths: Sequence[Path]) -> Scenes:
-    origin = repr([(path.name, path.stat().st_size) for path in paths])
-    return Scenes(labels, lambda chosen: (as_rgb(paths[index]) for index in chosen), origin)
-
-
-def _without_groups(scene: Scene) -> Scene:
+def _without_groups(image: LabelledImage) -> LabelledImage:
     """Some sets draw one box around a group. It is wide, and holds several others nearly as tall."""
-    others = np.vstack([scene.people, scene.ignored])
-    within = boxes.intersections(scene.people, others) > 0.8 * boxes.areas(others)
-    members = within & (boxes.heights(others) > 0.5 * boxes.heights(scene.people)[:, None])
-    wide = boxes.widths(scene.people) > 0.8 * boxes.heights(scene.people)
+    others = np.vstack([image.people, image.ignored])
+    within = boxes.intersections(image.people, others) > 0.8 * boxes.areas(others)
+    members = within & (boxes.heights(others) > 0.5 * boxes.heights(image.people)[:, None])
+    wide = boxes.widths(image.people) > 0.8 * boxes.heights(image.people)
     group = (wide & (members.sum(axis=1) > 2)) | (
-        boxes.widths(scene.people) > 3.5 * boxes.heights(scene.people)
+        boxes.widths(image.people) > 3.5 * boxes.heights(image.people)
     )
     return replace(
-        scene, people=scene.people[~group], ignored=np.vstack([scene.ignored, scene.people[group]])
+        image, people=image.people[~group], ignored=np.vstack([image.ignored, image.people[group]])
     )
 
 
@@ -74,7 +70,7 @@ def _thumbnail(path: Path) -> Floats:
 
 def _unique(paths: Sequence[Path], chosen: Flags) -> Flags:
     """The chosen pictures that have no near-copy, mirrored or not. The sets borrow from one another."""
-    thumbnails = np.array(spread(_thumbnail, paths, available_cores()))
+    thumbnails = np.array(in_parallel(_thumbnail, paths, available_cores()))
     own, flat = thumbnails[chosen], thumbnails.reshape(len(paths), -1)
     alike = np.maximum(*(each.reshape(len(own), -1) @ flat.T for each in (own, own[:, :, ::-1]))) > NEAR_COPY
     unique = chosen.copy()
@@ -94,43 +90,41 @@ def _cut_out(path: Path) -> Pixels:
         return frozen(np.pad(np.asarray(image.convert("RGBa")), [(3, 3), (3, 3), (0, 0)]))
 
 
+def _alike(folder: Path, people: Boxes) -> Labels:
+    """A folder of pictures that all have these people."""
+    paths = list_images(_folder(folder))
+    images = [LabelledImage(path.name, path.name, path, people, size=image_size(path)) for path in paths]
+    return Labels(images, folder, cropped=len(people) > 0)
+
+
 def read_corpus(data: Path) -> Data:
-    sources: list[Source] = []
-    paths: list[Path] = []
-    candidates: list[bool] = []
-
-    def add(source: Source, own: Sequence[Path], held: Sequence[bool] | Flags) -> None:
-        sources.append(source)
-        paths.extend(own)
-        candidates.extend(held)
-
+    sources, periods = [], []
     for each in SETS:
-        images = read_labels(_folder(data / each.folder) / "truth.json").images
-        files = [Path(image.path or image.name) for image in images]
-        labels = [
-            Scene(image.size or image_size(file), image.people, image.ignored)
-            for image, file in zip(images, files, strict=True)
-        ]
-        scenes = _scenes(
-            [_without_groups(scene) if each.widening == SQUEEZED else scene for scene in labels], files
+        labels = read_labels(_folder(data / each.folder) / "truth.json")
+        labels = labels.subset(map(_without_groups, labels.images)) if each.widening == SQUEEZED else labels
+        sources.append(
+            Source(labels, each.weight, each.background, each.widening, each.least_zoom, thorough=False)
         )
-        source = Source(each.folder, scenes, each.weight, each.background, each.widening, each.least_zoom)
-        add(source, files, (np.arange(len(files)) % HELD_OUT_ONE_IN == 0) & each.photographs)
-    empty = list_images(_folder(data / "INRIAPerson/Train/neg"))
-    scenes = _scenes([Scene(image_size(path)) for path in empty], empty)
-    add(Source("INRIAPerson/Train/neg", scenes, 0, 35), empty, np.arange(len(empty)) % 8 == 0)
+        periods.append(HELD_OUT_ONE_IN * each.photographs)
+    sources.append(Source(_alike(data / "INRIAPerson/Train/neg", no_boxes()), 0, 35, thorough=False))
+    periods.append(EMPTY_HELD_OUT_ONE_IN)
 
-    held = np.split(_unique(paths, np.array(candidates)), np.cumsum([len(each.scenes) for each in sources]))
+    counts = [len(source.images) for source in sources]
+    chosen = [
+        np.arange(count) % max(period, 1) < bool(period)
+        for count, period in zip(counts, periods, strict=True)
+    ]
+    paths = [Path(image.path or image.name) for source in sources for image in source.images]
+    held = np.split(_unique(paths, np.concatenate(chosen)), np.cumsum(counts)[:-1])
     training, held_out = (
         [
-            replace(source, scenes=source.scenes.subset(np.flatnonzero(own == side).tolist()))
-            for source, own in zip(sources, held, strict=False)
+            source.subset(np.flatnonzero(own == side).tolist())
+            for source, own in zip(sources, held, strict=True)
             if (own == side).any()
         ]
         for side in (False, True)
     )
-    windows = list_images(_folder(data / "INRIAPerson/96X160H96/Train/pos"))
-    training.append(Source("INRIAPerson/Train/pos", _scenes([INRIA_PERSON] * len(windows), windows), 4, 0))
+    training.append(Source(_alike(data / "INRIAPerson/96X160H96/Train/pos", INRIA_PERSON), 4, 0))
     return Data(
         training, held_out, [_cut_out(path) for path in list_images(_folder(data / "corpus/cut-outs"))]
     )

@@ -9,12 +9,12 @@ import numpy as np
 
 from passerby import boxes
 from passerby.arrays import Boxes, Pixels
-from passerby.io.labels.labelled import no_boxes
+from passerby.labels.labelled import no_boxes
 from passerby.resample import CHANNELS, resized
-from passerby.training.data import figures, optics, pasting
+from passerby.training.data import drawn, optics, pasting
 from passerby.training.data.augmentation import Augmentation, log_uniform, random_angle
 from passerby.training.data.pool import ANYWHERE, DECOYS, PEOPLE, Picture, Pool
-from passerby.training.data.scenes import Source
+from passerby.training.data.sources import Source
 from passerby.training.data.views import View
 
 LEAST_TILE = 48  # pixels a side
@@ -22,7 +22,7 @@ LEAST_PICTURE = 64  # a picture shrunk further would leave its people without su
 MOST_ZOOM = 1.25
 LEAST_VISIBLE, CLOSE_UP = 0.35, 90  # a person counts with this share of their box, or a square of this side
 LEAST_SIZE = 7
-DRAWN = 3000  # figures in memory, and as many pieces of clutter
+DRAWN = 3000  # people in memory, and as many pieces of clutter
 
 
 class Crop(NamedTuple):
@@ -46,10 +46,10 @@ class Composer:
         self.pool, self.settings, self.sprites = pool, settings, pasting.Sprites(cut_outs, (), ())
 
     def refill(self, rng: np.random.Generator, threads: int) -> None:
-        """Change the pictures in memory, and draw new figures."""
+        """Change the pictures in memory, and draw new people and clutter."""
         self.pool.refill(rng, threads)
         self.sprites = replace(
-            self.sprites, figures=figures.people(DRAWN, rng), clutter=figures.clutter(DRAWN, rng)
+            self.sprites, drawn=drawn.people(DRAWN, rng), clutter=drawn.clutter(DRAWN, rng)
         )
 
     def crop(self, shape: tuple[int, int], rng: np.random.Generator) -> Crop:
@@ -82,23 +82,29 @@ class Composer:
         """At times, a picture that fills the crop by itself."""
         if rng.random() >= self.settings.whole:
             return None
-        source, scene, _ = picture = self.pool.draw(rng, DECOYS if rng.random() < 0.5 else PEOPLE)
+        source, _, _ = picture = self.pool.draw(rng, DECOYS if rng.random() < 0.5 else PEOPLE)
         widening = self._widening(source, rng)
-        zoom = max(columns / scene.size[0] / widening, rows / scene.size[1] * widening) * rng.uniform(1, 1.3)
-        suits = not scene.cropped and source.least_zoom <= zoom <= MOST_ZOOM
+        zoom = max(columns / picture.size[0] / widening, rows / picture.size[1] * widening) * rng.uniform(
+            1, 1.3
+        )
+        suits = not picture.is_cut_out and source.least_zoom <= zoom <= MOST_ZOOM
         return _Shot(picture, (zoom * widening, zoom / widening), None, math.inf) if suits else None
 
     def _shot(self, room: int, enlargement: float, rng: np.random.Generator) -> _Shot:
         settings, chance = self.settings, rng.random()
-        purpose = ANYWHERE if chance < settings.anywhere else DECOYS if chance > 1 - settings.decoys else PEOPLE
+        purpose = (
+            ANYWHERE if chance < settings.anywhere else DECOYS if chance > 1 - settings.decoys else PEOPLE
+        )
         # Only small people are ever looked for in an enlarged frame.
         least, most = settings.sizes[0] / enlargement, min(settings.sizes[1], 1.05 * room) / enlargement**1.5
         for _ in range(4):  # until someone fits
-            source, scene, _ = picture = self.pool.draw(rng, purpose)
+            source, image, _ = picture = self.pool.draw(rng, purpose)
             widening = self._widening(source, rng)
-            least_zoom = max(LEAST_PICTURE / min(scene.size) / (3 if scene.cropped else 1), source.least_zoom)
-            subjects = scene.decoys if purpose == DECOYS else scene.people
-            if not len(subjects) or (purpose == ANYWHERE and not scene.cropped):
+            least_zoom = max(
+                LEAST_PICTURE / min(picture.size) / (3 if picture.is_cut_out else 1), source.least_zoom
+            )
+            subjects = source.decoys.get(image, no_boxes()) if purpose == DECOYS else image.people
+            if not len(subjects) or (purpose == ANYWHERE and not picture.is_cut_out):
                 zoom = log_uniform(min(max(least_zoom, 0.3), MOST_ZOOM), MOST_ZOOM, rng)
                 return _Shot(picture, (zoom * widening, zoom / widening), None, 40)
             subject = subjects[rng.integers(len(subjects))]
@@ -112,7 +118,7 @@ class Composer:
     @staticmethod
     def _tile_shape(shot: _Shot, height: int, width: int, rng: np.random.Generator) -> tuple[int, int]:
         """As much as the subject needs and the picture fills, leaving no sliver."""
-        _, scene, _ = shot.picture
+        picture = shot.picture
         wanted = 40 + shot.size * log_uniform(0.9, 2.6, rng) if rng.random() < 0.8 else math.inf
 
         def side(room: int, needed: float, filled: float) -> int:
@@ -122,18 +128,18 @@ class Composer:
             return room if filled > 0.85 * room or room < 2 * LEAST_TILE else room - LEAST_TILE
 
         return (
-            side(height, wanted, scene.size[1] * shot.zoom[1]),
-            side(width, 0.85 * wanted, scene.size[0] * shot.zoom[0]),
+            side(height, wanted, picture.size[1] * shot.zoom[1]),
+            side(width, 0.85 * wanted, picture.size[0] * shot.zoom[0]),
         )
 
     def _view(self, shot: _Shot, rows: int, columns: int, rng: np.random.Generator) -> View:
-        settings, (_, scene, _), zoom, tilt = self.settings, shot.picture, np.array(shot.zoom), 0.0
+        settings, picture, zoom, tilt = self.settings, shot.picture, np.array(shot.zoom), 0.0
         if shot.subject is not None and rng.random() < settings.from_above:
             zoom[1] *= rng.uniform(0.7, 1)
             tilt = rng.uniform(0.1, 0.9) / max(shot.size, rows, columns)
         angle, size, reach = (
             random_angle(shot.size, settings, rng),
-            np.array(scene.size),
+            np.array(picture.size),
             (columns, rows) / zoom / 2,
         )
         if shot.subject is None:
@@ -149,12 +155,12 @@ class Composer:
         return View((centre[0], centre[1]), (zoom[0], zoom[1]), rng.random() < 0.5, angle, tilt)
 
     def _tile(self, shot: _Shot, rows: int, columns: int, rng: np.random.Generator) -> Crop:
-        settings, (_, scene, picture) = self.settings, shot.picture
+        settings, picture = self.settings, shot.picture
         view = self._view(shot, rows, columns, rng)
-        pixels, hidden = view.of(picture, rows, columns), no_boxes()
-        seen = view.boxes(np.concatenate([scene.people, scene.ignored]), rows, columns)
-        people, ignored = seen[: len(scene.people)], seen[len(scene.people) :]
-        if scene.cropped:
+        pixels, hidden = view.of(picture.pixels, rows, columns), no_boxes()
+        seen = view.boxes(np.concatenate([picture.image.people, picture.image.ignored]), rows, columns)
+        people, ignored = seen[: len(picture.image.people)], seen[len(picture.image.people) :]
+        if picture.is_cut_out:
             ignored = np.array([[0.0, 0.0, columns, rows]])
         if shot.subject is None and shot.size < math.inf and rng.random() < settings.pasted:
             people, hidden = pasting.populate(pixels, people, self.sprites, settings, rng)

@@ -23,7 +23,7 @@ class Sprites:
     """Frozen RGBA pictures with a clear border, their colours multiplied by their opacity."""
 
     cut_outs: Sequence[Pixels]
-    figures: Sequence[Pixels]
+    drawn: Sequence[Pixels]
     clutter: Sequence[Pixels]
 
 
@@ -145,7 +145,7 @@ def populate(
     for at in places[places[:, 1].argsort()]:
         drawn = not sprites.cut_outs or (size < LARGEST_DRAWN and rng.random() < 0.55)
         sprite, shown = (
-            _any(sprites.figures if drawn else sprites.cut_outs, rng),
+            _any(sprites.drawn if drawn else sprites.cut_outs, rng),
             rng.uniform(0.35, 0.7) if wading else 1,
         )
         box = stage.put(

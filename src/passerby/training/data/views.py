@@ -17,6 +17,15 @@ _AROUND = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _OUTLINE = np.sign(_circle := np.c_[np.cos(_AROUND), np.sin(_AROUND)]) * np.abs(_circle) ** 0.8
 
 
+def _outlines(boxes: Boxes) -> Floats:
+    near, far = boxes[:, None, :2], boxes[:, None, 2:]
+    return (near + far) / 2 + (far - near) / 2 * _OUTLINE
+
+
+def _bounds(outlines: Floats) -> Boxes:
+    return np.concatenate([outlines.min(axis=1), outlines.max(axis=1)], axis=1)
+
+
 @inline
 def _pixel(image: Pixels, at: int) -> Any:
     return convert(load(image, at, CHANNELS), np.float32)
@@ -85,9 +94,11 @@ class View:
 
     def boxes(self, boxes: Boxes, rows: int, columns: int) -> Boxes:
         """Where the people in these boxes are seen."""
-        near, far = boxes[:, None, :2], boxes[:, None, 2:]
-        points = ((near + far) / 2 - self.centre + (far - near) / 2 * _OUTLINE) * self.zoom
+        points = (_outlines(boxes) - self.centre) * self.zoom
         if self.tilt:
             points /= np.maximum(1 + self.tilt * points[..., 1:], 0.25)
-        points = points @ self._turn.T + (columns / 2, rows / 2)
-        return np.concatenate([points.min(axis=1), points.max(axis=1)], axis=1)
+        return _bounds(points @ self._turn.T + (columns / 2, rows / 2))
+
+    def origins(self, boxes: Boxes, rows: int, columns: int) -> Boxes:
+        """Where people who are seen in these boxes are in the picture. For a view without tilt."""
+        return _bounds((_outlines(boxes) - (columns / 2, rows / 2)) @ self._turn / self.zoom + self.centre)
