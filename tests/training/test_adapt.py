@@ -118,6 +118,13 @@ def test_tracks_carry_sure_sightings_and_the_rest_of_what_moves_is_ignored(tmp_p
         ]
 
 
+def test_frames_too_far_apart_for_tracks_still_give_labels(clip, tmp_path):
+    frames = (Frame(index, 30.0 * index, pixels) for index, pixels in enumerate(clip[::10]))
+    runs = footage.sampled(frames, tmp_path, np.random.default_rng(0))
+    images = labelling.labelled(runs, OwnTeacher(Model.bundled(), 24), 24, 2, lambda done: None)
+    assert len(images) == 6 and all(len(image.people) for image in images)
+
+
 def test_another_teachers_other_classes_are_no_people_and_its_faults_are_named():
     found = supervision.Detections(
         np.array([[0.0, 0, 9, 20], [30, 0, 60, 20]]), data={"class_name": np.array(["Person", "car"])}

@@ -10,6 +10,7 @@ import numpy as np
 from passerby import boxes
 from passerby.arrays import Boxes, Floats, Pixels
 from passerby.detection.areas import Areas
+from passerby.detection.exposure import brighten, gain_for
 from passerby.detection.pyramid import Pyramid, octave_for
 from passerby.detection.scales import Ladder
 from passerby.detection.tiles import Tile, tiles
@@ -49,6 +50,7 @@ class Proposer:
     aspect: float  # the width : height that the heads' offsets are measured from
     gate: float  # the linear score that a cell needs to go on to the vote
     easing: float = 0.0  # how much the gate falls with the log of the height, since tall windows are few
+    exposure: float = 0.0  # the mean level to which darker frames are brightened
 
     def __post_init__(self) -> None:
         if not self.bands or {band.output for band in self.bands} - set(self.network.graph.outputs):
@@ -64,7 +66,8 @@ class Proposer:
         ]
         if work:
             pyramid.octave(octave_for(1 / work[-1].level.zoom))
-        parts = in_parallel(lambda tile: self._scan(pyramid, tile), work, pyramid.threads)
+        gain = gain_for(pyramid.octave(0), self.exposure) if work else 1.0
+        parts = in_parallel(lambda tile: self._scan(pyramid, tile, gain), work, pyramid.threads)
         found = [
             self._voted(output, np.concatenate(cells))
             for output in self.network.graph.outputs
@@ -82,7 +85,7 @@ class Proposer:
             boxes.sizes(people) <= largest
         ]
 
-    def _scan(self, pyramid: Pyramid, tile: Tile) -> dict[str, Floats]:
+    def _scan(self, pyramid: Pyramid, tile: Tile, gain: float) -> dict[str, Floats]:
         """Each head's cells that pass the gate."""
         graph, level = self.network.graph, tile.level
         octave, (more_rows, more_columns) = octave_for(1 / level.zoom), graph.margins[level.bands[0].output]
@@ -91,7 +94,7 @@ class Proposer:
         def pixels(top: int, left: int, rows: int, columns: int) -> Pixels:
             out = np.empty((1, rows, columns, CHANNELS), np.uint8)
             resample(pyramid.octave(octave), grid, top, left, out[0])
-            return out
+            return brighten(out, gain)
 
         outputs, found = self.network.run(pixels, tile.bounds, tile.wanted), {}
         for band in (band for band in level.bands if band.output in outputs):

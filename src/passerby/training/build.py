@@ -48,7 +48,9 @@ class Run:
         self._compose(self.data.training, (self.recipe.primer or self.recipe).augmentation)
 
     def _compose(self, sources: Sequence[Source], augmentation: Augmentation) -> None:
-        self.composer = Composer(Pool(sources, self.recipe.memory), self.data.cut_outs, augmentation)
+        # One camera's frames are learned as a search will see them. The corpus is darkened at random anyway.
+        pool = Pool(sources, self.recipe.memory, self.recipe.exposure if self.start else 0)
+        self.composer = Composer(pool, self.data.cut_outs, augmentation)
 
     def _remembered(self, stage: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """A stage's arrays, worked out unless the checkpoint has them."""
@@ -78,7 +80,9 @@ class Run:
         weights = start.fusion if start else fusion.uncalibrated()
 
         def model_of(network: Network) -> Model:
-            proposer = Proposer(network, recipe.bands, recipe.ladder, ASPECT, recipe.gate)
+            proposer = Proposer(
+                network, recipe.bands, recipe.ladder, ASPECT, recipe.gate, exposure=recipe.exposure
+            )
             return Model(proposer, None, None, weights, recipe.settings)
 
         course = DenseCourse(self.composer, recipe.bands, schedule.crops)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from passerby import boxes
 from passerby.arrays import Boxes, Flags
@@ -20,9 +20,10 @@ from passerby.training.progress import Advance
 from passerby.training.teachers import Teacher
 from passerby.workers import in_order
 
-# A teacher's log-odds: for something that moves to be a person, or worth following; and for something still.
-SURE, FAINT = 0.0, -2.5
-SURE_STILL, POSSIBLE_STILL = 2.0, -1.5
+# A teacher's log-odds
+BEYOND_DOUBT = 2.0
+SURE, FAINT = 0.0, -2.5  # for something that moves to be a person, or worth following
+POSSIBLE_STILL = -1.5  # for something still to be ignored
 WITHIN = 0.7  # a box with this share inside a better one is a part of that person
 CARRIED = 2.0  # seconds for which sure sightings vouch for the rest of their track
 TRAVEL = 0.25  # of its size, which a track must go
@@ -56,8 +57,8 @@ def _sighted(
     order = np.argsort(-odds, kind="stable")
     order = order[(odds[order] >= FAINT) & (boxes.areas(people[order]) > 0)]
     people, odds = people[order], odds[order]
-    apart = (leaders(people, 1.0, WITHIN) == np.arange(len(people))) | (odds >= SURE_STILL)
-    followed = (background.changed(people) >= MOVING) | (teacher.trusts_still & (odds >= SURE_STILL))
+    apart = (leaders(people, 1.0, WITHIN) == np.arange(len(people))) | (odds >= BEYOND_DOUBT)
+    followed = (background.changed(people) >= MOVING) | (teacher.trusts_still & (odds >= BEYOND_DOUBT))
     found = Detections(people, expit(odds))
     return _Sighting(
         image, time, scenery, found[apart & followed], people[apart & ~followed & (odds >= POSSIBLE_STILL)]
@@ -68,20 +69,21 @@ def _vouched(sightings: Sequence[_Sighting], must_travel: bool) -> list[tuple[Bo
     """Each frame's tracked boxes, gaps filled, and which of them have sure sightings before or after."""
     frames = (Frame(0, each.time, pixels_of(each.image), each.followed) for each in sightings)
     tracked = [frame.detections for frame in Tracker(threshold=0, min_duration=0).follow(frames)]
-    counts, people = list(map(len, tracked)), np.concatenate([found.xyxy for found in tracked])
-    ids, times = (
-        np.concatenate([np.asarray(found.track_id) for found in tracked]),
-        np.repeat([each.time for each in sightings], counts),
-    )
-    sure, vouched = (
-        np.concatenate([found.confidence for found in tracked]) >= expit(SURE),
-        np.zeros(len(ids), bool),
-    )
-    for own in (np.flatnonzero(ids == track) for track in np.unique(ids[sure])):
+    counts = [len(found) for found in tracked]
+    people = np.concatenate([found.xyxy for found in tracked])
+    odds = logit(np.concatenate([found.confidence for found in tracked]))
+    ids = np.concatenate([np.asarray(found.track_id) for found in tracked])
+    times, vouched = np.repeat([each.time for each in sightings], counts), np.zeros(len(ids), bool)
+    for own in (np.flatnonzero(ids == track) for track in np.unique(ids[odds >= SURE])):
         # A flag or a screen changes too, but stays where it is.
         path = np.quantile(boxes.centres(people[own]), [0.1, 0.9], axis=0)
-        if not must_travel or math.dist(*path) >= TRAVEL * np.median(boxes.sizes(people[own])):
-            vouched[own] = (np.abs(times[own, None] - times[own[sure[own]]]) <= CARRIED).sum(axis=1) >= 2
+        travels = math.dist(*path) >= TRAVEL * np.median(boxes.sizes(people[own]))
+        if travels or not must_travel:
+            vouched[own] = (np.abs(times[own, None] - times[own[odds[own] >= SURE]]) <= CARRIED).sum(
+                axis=1
+            ) >= 2
+        # Frames may be too far apart for tracks.
+        vouched[own] |= (odds[own] >= BEYOND_DOUBT) & (travels or len(own) == 1)
     cuts = np.cumsum(counts)[:-1]
     return list(zip(np.split(people, cuts), np.split(vouched, cuts), strict=True))
 

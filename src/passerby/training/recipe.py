@@ -43,6 +43,7 @@ class Recipe:
     bands: tuple[Band, ...] = architecture.BANDS
     ladder: Ladder = field(default_factory=Ladder)
     gate: float = -1.8
+    exposure: float = 100.0
     rescorer_graph: Graph = architecture.RESCORER
     window: Window = architecture.WINDOW
 
@@ -57,4 +58,9 @@ class Recipe:
     def after(cls, start: Model, **choices: Any) -> Self:
         """For a model that goes on from `start`, and searches as that does."""
         assert start.proposer is not None
-        return cls(ladder=start.proposer.ladder, gate=start.proposer.gate, **choices)
+        return cls(
+            ladder=start.proposer.ladder,
+            gate=start.proposer.gate,
+            exposure=start.proposer.exposure,
+            **choices,
+        )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from passerby.arrays import Floats, Pixels
+from passerby.detection.exposure import brighten, gain_for
 from passerby.labels.labelled import LabelledImage, Size
 from passerby.resample import frozen
 from passerby.training.data.sources import Source, at_most
@@ -35,7 +36,8 @@ def _draw(cumulative: Floats, rng: np.random.Generator) -> int:
 
 
 class Pool:
-    def __init__(self, sources: Sequence[Source], memory: int) -> None:
+    def __init__(self, sources: Sequence[Source], memory: int, exposure: float = 0) -> None:
+        self._exposure = exposure
         self.sources = [source for source in sources if source.images]
         self._shares = self._kept_shares(memory)
         self._decoded: list[dict[int, Pixels]] = [{} for _ in self.sources]
@@ -78,9 +80,12 @@ class Pool:
             chances.append(counts * shares / counts.sum(axis=0).clip(1))
         self._cumulative = np.ascontiguousarray(np.concatenate(chances).cumsum(axis=0).T)
 
-    @staticmethod
-    def _read(source: Source, indices: list[int]) -> dict[int, Pixels]:
-        return dict(zip(indices, map(frozen, source.subset(indices).labels.pixels()), strict=True))
+    def _read(self, source: Source, indices: list[int]) -> dict[int, Pixels]:
+        def exposed(pixels: Pixels) -> Pixels:
+            gain = gain_for(pixels, self._exposure)
+            return frozen(brighten(pixels.copy(), gain) if gain > 1 else pixels)
+
+        return dict(zip(indices, map(exposed, source.subset(indices).labels.pixels()), strict=True))
 
     def draw(self, rng: np.random.Generator, purpose: int) -> Picture:
         """A picture for that purpose or, where the pool has none, for another."""
