@@ -3,12 +3,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import supervision
+import torch
 from PIL import Image
 
 from passerby import Detections, Detector, Model, PasserbyError, adapt, boxes, sample
 from passerby.cli import run
+from passerby.detection.perspective import Perspective
 from passerby.detections import Frame
-from passerby.training import economy, footage, labelling
+from passerby.labels.labelled import no_boxes
+from passerby.resample import resized
+from passerby.training import footage, labelling
+from passerby.training.architecture import BANDS, DENSE
+from passerby.training.data.crops import Crop
+from passerby.training.dense import DenseCourse
+from passerby.training.learner import Learner
 from passerby.training.mistakes import is_unasked
 from passerby.training.teachers import OtherTeacher, OwnTeacher
 
@@ -62,6 +70,16 @@ def test_another_teacher_is_asked_once_for_each_frame_and_a_worse_model_is_given
     )
     assert len(asked) == 40 and model.provenance["verdict"]["word"] == "worse"
     assert model.fusion is Model.bundled().fusion
+
+
+def test_where_all_is_ignored_only_straying_from_the_old_network_costs(clip):
+    network, learner = Model.bundled().proposer.network, Learner(DENSE, 0)
+    crops = [Crop(resized(clip[0], (96, 128)), no_boxes(), no_boxes(), np.array([[0.0, 0, 128, 96]]))]
+    same = {name: torch.tensor(own) for name, own in network(crops[0].pixels[None]).items()}
+    bolder = {name: own + 1 for name, own in same.items()}
+    anchored, free = DenseCourse(None, BANDS, 1, anchor=network), DenseCourse(None, BANDS, 1)
+    assert anchored.loss_of(learner, same, crops) == free.loss_of(learner, bolder, crops) == 0
+    assert anchored.loss_of(learner, bolder, crops) > 0
 
 
 def test_too_little_evidence_writes_nothing(film, clip, tmp_path, capsys):
@@ -152,14 +170,11 @@ def test_long_footage_is_kept_in_bounded_space_and_mostly_where_something_moves(
 def test_perspective_needs_people_who_follow_a_line():
     rng = np.random.default_rng(0)
     centres = rng.uniform(100, 400, (200, 2))
-    fitted = economy.fitted_perspective(boxes.around(centres, 10 + 0.2 * centres[:, 1], 0.4), 500, 600)
+    fitted = Perspective.fitted(boxes.around(centres, 10 + 0.2 * centres[:, 1], 0.4), 500, 600)
     assert (fitted.slope, fitted.intercept) == pytest.approx((0.2, 0.02))
-    assert economy.fitted_perspective(boxes.around(centres, rng.uniform(20, 120, 200), 0.4), 500, 600) is None
-
-
-def test_only_what_adds_nothing_is_left_out():
-    lean = economy.leanest(Model.bundled(), lambda model: 0.9 if model.rescorer else 0.8)
-    assert lean.rescorer and not lean.cascade
+    assert Perspective.fitted(boxes.around(centres, rng.uniform(20, 120, 200), 0.4), 500, 600) is None
+    for heights, breadth in ((90 - 0.1 * centres[:, 1], 0.4), (10 + 0.2 * centres[:, 1], 0.9)):  # from above
+        assert Perspective.fitted(boxes.around(centres, heights, breadth), 500, 600) is None
 
 
 def test_the_command_hands_on_a_webcams_number_and_the_view(monkeypatch, tmp_path):

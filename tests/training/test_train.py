@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
-from passerby import Detector, Model, PasserbyError, evaluate, train
+from passerby import Detector, Model, PasserbyError, boxes, evaluate, train
 from passerby.cli import run
+from passerby.detection import fusion
+from passerby.detection.search import Candidates
 
 EFFORT = 0.15
 
@@ -59,9 +61,18 @@ def test_the_labels_decide_the_heights(model):
     assert model.provenance["held_out"]["trained"]["lamr"] < model.provenance["held_out"]["bundled"]["lamr"]
 
 
+def test_sizes_unlike_the_labelled_ones_are_doubted_but_no_more_so_by_training_twice():
+    people = boxes.around(np.zeros((3, 2)), np.array([10.0, 20, 60]), 0.4)
+    found, plain = Candidates.scored(people, fusion.PROPOSAL, np.zeros(3)), fusion.uncalibrated()
+    once = fusion.expecting(plain, 20, 0.5)
+    expected = -(np.log([0.5, 1, 3]) ** 2) / (2 * 0.5**2)
+    np.testing.assert_allclose(fusion.log_odds(once, found.evidence, people), expected, atol=1e-9)
+    np.testing.assert_allclose(fusion.expecting(once, 20, 0.5), once)
+
+
 def test_an_interrupted_run_resumes_to_the_very_same_model(labels, model, tmp_path, capsys):
     def interrupt(stage, share):
-        if "rescorer" in stage:
+        if "Calibrating" in stage:
             raise KeyboardInterrupt
 
     output = tmp_path / "camera.safetensors"

@@ -26,7 +26,9 @@ class Scope:
         """Unmerged, with their log-odds. The zones and the perspective narrow `areas` further."""
         if self._zones:
             areas &= Areas.standing_in(self._zones.mask(*self.frame), self.low, self.high)
-        if self._perspective:
+        if self._perspective and areas.self_contained:
+            areas = self._perspective.narrowed(areas, self.pyramid.rows)
+        elif self._perspective:
             areas &= self._perspective.areas(*self.frame, self.low, self.high)
         found = search.examined(self.model, self.pyramid, self.low, self.high, areas, admit)
         if self._perspective:

@@ -24,6 +24,6 @@ class Settings:
     # Merging, in intersections over union
     same_proposal: float = 0.6
     blends: bool = True  # whether a proposal's box is averaged with its near-copies
-    same_person: float = 0.6
-    doubt: float = 1.5  # log-odds lost by a box that lies wholly within a better one
+    same_person: float = 0.7
+    doubt: float = 1.2  # log-odds lost by a box that lies wholly within a better one
     compared_aspect: float | None = None  # boxes are compared at this width : height, or else as they are

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from passerby.detection.areas import Areas
-from passerby.detection.scales import Level
+from passerby.detection.scales import INSIDE, Level
 from passerby.nets.graph import Graph
 from passerby.nets.network import Region
 
@@ -45,7 +45,9 @@ def _clusters(level: Level, areas: Areas, rows: int, columns: int) -> list[tuple
     listed = np.column_stack([areas.boxes, areas.least, areas.most])[suited] * level.zoom
     for left, top, right, bottom, least, most in listed.tolist():
         region = _shared((int(top), int(left), math.ceil(bottom), math.ceil(right)), (0, 0, rows, columns))
-        bands = (band for band in level.bands if least <= band.most and most >= band.least)
+        bands = [band for band in level.bands if least <= band.most and most >= band.least]
+        if areas.self_contained and bands and most * INSIDE <= bands[0].most:
+            bands = bands[:1]  # on a small area, the coarser head's many weights cost more than its cells
         parts = {band.output: region for band in bands}
         if not parts or region[0] >= region[2] or region[1] >= region[3]:
             continue

@@ -15,6 +15,7 @@ import numpy as np
 from passerby.arrays import Pixels
 from passerby.detection.detector import Detector
 from passerby.detection.model import Model
+from passerby.detection.perspective import Perspective
 from passerby.detections import Frame
 from passerby.errors import PasserbyError
 from passerby.evaluation.differences import write_differences
@@ -24,7 +25,7 @@ from passerby.io.addresses import as_source, is_stream, is_webcam, public_name
 from passerby.io.video import count_frames, read_frames
 from passerby.io.view import AS_STORED, View
 from passerby.labels import Labels, held_out
-from passerby.training import economy, footage, labelling, tuning
+from passerby.training import footage, labelling, tuning
 from passerby.training.data.augmentation import Augmentation
 from passerby.training.data.sources import Data, Source
 from passerby.training.progress import Progress, Report
@@ -34,7 +35,7 @@ from passerby.training.teachers import OtherTeacher, OwnTeacher, Teacher
 
 LIVE_FRAMES = 3000  # watched of a source that never ends
 LEAST_PEOPLE, LEAST_FRAMES = 30, 20
-HELD_OUT = 0.2
+HELD_OUT, MOST_SHOWN = 0.2, 100  # a share of the frames; and how many the page compares
 FRAMES_A_PERCENT = 700  # watching so many takes about a hundredth as long as the rest
 TEACHERS_OVERLAP = 0.4  # the most that is asked of a box, since the teacher's own are a little off
 
@@ -58,16 +59,12 @@ def _require_people(labels: Labels, name: str) -> int:
 
 
 def _recipe(start: Model, labels: Labels, low: float, effort: float, seed: int) -> Recipe:
-    """Drawn people keep the model from learning these few by heart."""
     columns, rows = Source(labels).sizes[0]
     return Recipe.after(
         start,
-        dense=Schedule.fine_tuning(300 * effort),
-        rescorer=Schedule.fine_tuning(80 * effort) if start.rescorer else None,
-        augmentation=replace(Augmentation.for_one_camera(low, math.inf), pasted=0.5, turned=0.15),
-        settings=replace(
-            start.settings, perspective=economy.fitted_perspective(labels.all_people, rows, columns)
-        ),
+        dense=Schedule.fine_tuning(200 * effort),
+        augmentation=Augmentation.for_one_camera(labels.all_people, low),
+        settings=replace(start.settings, perspective=Perspective.fitted(labels.all_people, rows, columns)),
         heights=(low, math.inf),
         seed=seed,
     )
@@ -114,7 +111,7 @@ def adapt(
     video, name = as_source(video), public_name(video)
     frames = frames or (LIVE_FRAMES if is_stream(video) or is_webcam(video) else None)
     length = frames or count_frames(video) or LIVE_FRAMES
-    shares = length / FRAMES_A_PERCENT, 25, 65 * effort, 10
+    shares = length / FRAMES_A_PERCENT, 30, 60 * effort, 10
     watching, teaching, learning, judging = Progress(progress).split(*shares)
     with TemporaryDirectory(prefix="passerby-") as folder:
         watched = _watched(video, frames, view, watching.stage("Watching", length))
@@ -135,12 +132,10 @@ def adapt(
         def scored(model: Model, labels: Labels) -> Evaluation:
             return tuning.scored(model, labels, recipe.heights, iou, threads)
 
-        some = training.subset(training.images[:: len(training.images) // 40 + 1])
-        adapted = economy.leanest(adapted, lambda model: scored(model, some).average_precision)
         new, old = scored(adapted, unseen), scored(start, unseen)
         if report:
-            shown = labels.subset(sorted({*some.images, *unseen.images}, key=lambda image: image.frame or 0))
+            shown = labels.subset(labels.images[:: len(labels.images) // MOST_SHOWN + 1])
             verdict = Verdict.of(new, old).told("The new model", "the old one")
-            write_differences(scored(adapted, shown), scored(start, shown), Path(name).name, verdict, report)
+            write_differences(scored(adapted, shown), scored(start, shown), name, verdict, report)
     data = f"{Path(name).name}: {labels.people} model-labelled views of people in {peopled} frames"
     return tuning.judged(adapted, start, new, old, data)

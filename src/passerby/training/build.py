@@ -78,6 +78,7 @@ class Run:
     def dense(self, name: str, schedule: Schedule, stream: int, progress: Progress) -> Model:
         recipe, start = self.recipe, self.start
         weights = start.fusion if start else fusion.uncalibrated()
+        weights = fusion.expecting(weights, *recipe.sizes) if recipe.sizes else weights
 
         def model_of(network: Network) -> Model:
             proposer = Proposer(
@@ -85,8 +86,8 @@ class Run:
             )
             return Model(proposer, None, None, weights, recipe.settings)
 
-        course = DenseCourse(self.composer, recipe.bands, schedule.crops)
         first = start.proposer.network if start and start.proposer else None
+        course = DenseCourse(self.composer, recipe.bands, schedule.crops, anchor=first)
         trainer = Trainer(self.learner, course, schedule, (recipe.seed, stream), self.threads, first)
         return self._fit(name, trainer, model_of, progress)
 
@@ -99,7 +100,7 @@ class Run:
         self._compose(with_decoys(sources, found["alarms"]), self.recipe.augmentation)
 
     def rescorer(self, model: Model, schedule: Schedule, progress: Progress) -> Model:
-        recipe, earlier = self.recipe, (self.start and self.start.rescorer) or model.proposer
+        recipe, earlier = self.recipe, model.proposer
         assert earlier is not None
 
         def model_of(network: Network) -> Model:
@@ -148,10 +149,6 @@ def build(
             model = run.rescorer(model, recipe.rescorer, rescoring)
         if recipe.cascade:
             model = run.cascade(model, recipe.cascade, verifying)
-    if start:
-        model = replace(
-            model, rescorer=model.rescorer or start.rescorer, cascade=model.cascade or start.cascade
-        )
     if data.held_out:
         calibrating.stage("Calibrating", 1)
         model = (rescaled if start else calibrated)(model, data.held_out, recipe, threads)

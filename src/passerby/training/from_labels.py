@@ -63,21 +63,29 @@ def _settings(labels: Labels, earlier: Settings) -> Settings:
     )
 
 
+def _sizes(labels: Labels) -> tuple[float, float]:
+    """The usual size and its spread, made generous, and the more so the fewer people there are."""
+    logs = np.log(boxes.sizes(labels.all_people))
+    return math.exp(logs.mean()), float(1.5 * logs.std() + 0.1) * math.sqrt(1 + 100 / len(logs))
+
+
 def _recipe(source: Source, start: Model, settings: Settings, both_polarities: bool, effort: float) -> Recipe:
     low, high = settings.min_height or DEFAULT_MIN_HEIGHT, settings.max_height or math.inf
     if both_polarities and not _is_grey(source):
         raise PasserbyError("both polarities are for grey, thermal images, and these are in colour")
-    augmentation = replace(Augmentation.for_one_camera(low, high), inverted=0.5 * both_polarities)
-    effort *= float(np.clip(math.sqrt(source.labels.people / 1000), 0.6, 1))
+    augmentation = replace(
+        Augmentation.for_one_camera(source.labels.all_people, low), inverted=0.5 * both_polarities
+    )
+    effort *= float(np.clip(math.sqrt(source.labels.people / 1000), 0.4, 1))
     # Pictures that do not fit in memory take turns there.
     rounds = min(math.ceil(3 * np.prod(source.sizes, axis=1).sum() / Recipe.memory), 8)
     return Recipe.after(
         start,
-        dense=Schedule.fine_tuning(400 * effort, rounds),
-        rescorer=Schedule.fine_tuning(120 * effort),
+        dense=Schedule.fine_tuning(500 * effort, rounds),
         augmentation=augmentation,
         settings=settings,
         heights=(low, high),
+        sizes=None if source.labels.cropped else _sizes(source.labels),
     )
 
 

@@ -23,7 +23,8 @@ from passerby.workers import in_order
 # A teacher's log-odds
 BEYOND_DOUBT = 2.0
 SURE, FAINT = 0.0, -2.5  # for something that moves to be a person, or worth following
-POSSIBLE_STILL = -1.5  # for something still to be ignored
+POSSIBLE, POSSIBLE_RIGID = -1.5, 1.5  # for something still to be ignored: if it stirs, and if it never does
+STIRRING = 0.08  # the share of its box that has changed
 WITHIN = 0.7  # a box with this share inside a better one is a part of that person
 CARRIED = 2.0  # seconds for which sure sightings vouch for the rest of their track
 TRAVEL = 0.25  # of its size, which a track must go
@@ -58,11 +59,11 @@ def _sighted(
     order = order[(odds[order] >= FAINT) & (boxes.areas(people[order]) > 0)]
     people, odds = people[order], odds[order]
     apart = (leaders(people, 1.0, WITHIN) == np.arange(len(people))) | (odds >= BEYOND_DOUBT)
-    followed = (background.changed(people) >= MOVING) | (teacher.trusts_still & (odds >= BEYOND_DOUBT))
+    changed = background.changed(people)
+    followed = (changed >= MOVING) | (teacher.trusts_still & (odds >= BEYOND_DOUBT))
+    possible = odds >= np.where((changed >= STIRRING) | teacher.trusts_still, POSSIBLE, POSSIBLE_RIGID)
     found = Detections(people, expit(odds))
-    return _Sighting(
-        image, time, scenery, found[apart & followed], people[apart & ~followed & (odds >= POSSIBLE_STILL)]
-    )
+    return _Sighting(image, time, scenery, found[apart & followed], people[apart & ~followed & possible])
 
 
 def _vouched(sightings: Sequence[_Sighting], must_travel: bool) -> list[tuple[Boxes, Flags]]:

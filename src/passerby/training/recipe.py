@@ -26,7 +26,7 @@ class Primer:
 
 @dataclass(frozen=True)
 class Recipe:
-    """A part without a schedule or settings stays as it is in the model that training starts from."""
+    """A part without a schedule or settings is left out of the model."""
 
     dense: Schedule
     primer: Primer | None = None
@@ -35,6 +35,7 @@ class Recipe:
     augmentation: Augmentation = field(default_factory=Augmentation)
     settings: Settings = field(default_factory=Settings)
     heights: tuple[float, float] = (12, math.inf)  # searched in held-out pictures
+    sizes: tuple[float, float] | None = None  # people's usual one, and the spread of its logarithm
     zooms: tuple[float, ...] = (1.0,)  # at which those are shown
     memory: int = 1_000_000_000  # bytes of decoded pictures
     seed: int = 0
@@ -42,7 +43,7 @@ class Recipe:
     dense_graph: Graph = architecture.DENSE
     bands: tuple[Band, ...] = architecture.BANDS
     ladder: Ladder = field(default_factory=Ladder)
-    gate: float = -1.8
+    gate: float = -2.0
     exposure: float = 100.0
     rescorer_graph: Graph = architecture.RESCORER
     window: Window = architecture.WINDOW

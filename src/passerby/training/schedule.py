@@ -22,11 +22,11 @@ class Schedule:
         """A short, gentle course for a network that knows people already."""
         return cls(
             math.ceil(steps),
-            learning_rate=0.003,
+            learning_rate=0.004,
             weight_decay=0,
             crops=8,
             round=math.ceil(steps / rounds),
-            kept=0.3,
+            kept=0.5,
         )
 
     def rate(self, step: int) -> float:

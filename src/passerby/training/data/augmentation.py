@@ -6,6 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from passerby import boxes
+from passerby.arrays import Boxes
+
 
 @dataclass(frozen=True)
 class Augmentation:
@@ -37,17 +40,19 @@ class Augmentation:
     compressed: float = 0.4
 
     @classmethod
-    def for_one_camera(cls, low: float, high: float) -> Self:
-        """Mild changes, for people of these sizes. The camera's own pictures say what it sees."""
-        sizes = min(0.8 * low, 24), min(1.25 * high, cls.sizes[1])
+    def for_one_camera(cls, people: Boxes, low: float) -> Self:
+        """Mild changes and drawn people, for people like these and a search from `low`."""
+        usual, tallest = np.quantile(boxes.sizes(people), [0.5, 1]).tolist()
+        sizes = min(0.8 * usual, 24), min(2 * tallest, cls.sizes[1])
         return cls(
             sizes,
             anywhere=0.3,
             decoys=0.1,
+            enlarged=0.6 if low < 14 and usual < 40 else 0.2,
             half_length=0.03,
-            turned=0.03,
+            turned=0.15,
             from_above=0.05,
-            pasted=0.15,
+            pasted=0.4,
             colour=0.6,
             night=0.03,
             inverted=0,
