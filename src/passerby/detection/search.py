@@ -18,6 +18,7 @@ from passerby.detection.pyramid import Pyramid
 
 SAME_LOOK = 0.75  # the intersection over union above which one rescored candidate stands for another
 HEIGHT_SLACK = 1.2  # measured heights are a little off, so boxes this factor outside the range are kept
+RESIZED = 1.05  # the rescorer seldom changes a size by more
 # At most this many candidates are kept, plus one for every two squares of the least height.
 BASE_BUDGET = 120
 
@@ -131,15 +132,17 @@ def examined(
     admit: Admit | None = None,
 ) -> Candidates:
     """Every candidate that survives the models, unmerged."""
-    found = proposed(model, pyramid, low, high, areas, admit)
+
+    def in_range(found: Candidates, slack: float) -> Candidates:
+        sizes = boxes.sizes(found.boxes)
+        return found[(sizes >= low / slack) & (sizes <= high * slack)]
+
+    found = in_range(proposed(model, pyramid, low, high, areas, admit), HEIGHT_SLACK * RESIZED)
     if not len(found):
         return found
     scanned = pyramid.rows * pyramid.columns * (model.proposer.ladder.zoom(low) ** 2 if model.proposer else 1)
     most = model.settings.most_open[0] + model.settings.most_open[1] * scanned / 1e6
-    found = rescored(model, pyramid, found, most)
-    sizes = boxes.sizes(found.boxes)
-    found = found[(sizes >= low / HEIGHT_SLACK) & (sizes <= high * HEIGHT_SLACK)]
-    return verified(model, pyramid, found, most / 3)
+    return verified(model, pyramid, in_range(rescored(model, pyramid, found, most), HEIGHT_SLACK), most / 3)
 
 
 def log_odds(model: Model, found: Candidates) -> Floats:

@@ -18,7 +18,7 @@ class Settings:
     # So that a crowd costs little, only so many are judged again, and so many more for each megapixel scanned
     most_open: tuple[float, float] = (24.0, 100.0)
     least_odds: float = -7.0  # for a second look
-    verified_odds: tuple[float, float] = (-2.0, 3.0)
+    verified_odds: tuple[float, float] = (-0.7, 0.7)
     verified_from: float = 32.0  # pixels; shorter people have too few for covariances
     upright: float = 0.7  # the greatest width : height that the cascade judges
     # Merging, in intersections over union

@@ -13,7 +13,7 @@ from passerby.simd.products import instructions_for
 
 _INSTRUCTIONS = instructions_for(*TARGET)
 # The block of sums that stays in registers: this many rows, by up to this many vectors of channels.
-BLOCK, VECTORS = (8, 2) if "+avx512f" in FEATURES else (4, 1)
+BLOCK, VECTORS = (8, 2) if "+avx512f" in FEATURES else (6 if "+avx2" in FEATURES else 4, 1)
 # AVX2 adds pairs of products in 16 bits, and saturates. Weights this small keep every CPU exact.
 LARGEST_WEIGHT = 64
 # Widening those pairs costs it as much as the products do. So it first adds up a run of taps, which is exact
