@@ -107,9 +107,9 @@ def test_flicker_stops_counting_as_change_but_a_person_there_does_not():
 def test_boxes_are_steadied_by_their_own_past_only():
     camera, person = FixedCamera(), np.array([[100.0, 100, 140, 200]])
     camera._people, camera._ages = person, np.zeros(1, int)
-    moved_on, duplicate, stranger = person + 5, person - 3, person + 100
+    moved_on, duplicate, stranger = person + np.array([0, 0, 10, 10]), person - 3, person + 100
     steadied = camera._steadied(np.vstack([moved_on, duplicate, stranger]))
-    np.testing.assert_allclose(steadied, np.vstack([person + 4, duplicate, stranger]))
+    np.testing.assert_allclose(steadied, np.vstack([person + np.array([1, 1, 9, 9]), duplicate, stranger]))
 
 
 @given(st.integers(0, 1000), st.floats(0.02, 0.2))

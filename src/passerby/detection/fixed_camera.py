@@ -9,13 +9,15 @@ from passerby.arrays import Boxes, Flags, Floats
 from passerby.detection import search
 from passerby.detection.areas import Areas
 from passerby.detection.background import Background
+from passerby.detection.merging import CROWDED
 from passerby.detection.scope import Scope
 from passerby.detection.stillness import Glimpse
 
 MOVING = 0.2  # the share of a box that must have changed
 SURE, STILL_THERE = 1.1, 0.0  # log-odds for an unmoving person to be believed at first, and from then on
 MOST_CREDIT = 2.0  # log-odds that motion can add
-STEADYING = 0.2  # the last frame's share in a box
+UNEARNED = 2.0  # and that a box within better ones loses again
+STEADYING = 0.2  # the last frame's share in a box's size
 MEMORY = 20  # frames that a person is looked for, and kept out of the background, after they were last seen
 CLOSE_LOOK = 8  # frames between searches for much shorter people next to known ones
 SWEEP = 64  # frames between searches of the whole frame
@@ -43,7 +45,8 @@ class FixedCamera:
             found, odds = scope.candidates(self._areas(scope, patches), self._deserving)
         odds = self._with_motion(found.boxes, odds)
         found, odds = search.merged(scope.model, found[np.isfinite(odds)], odds[np.isfinite(odds)])
-        people = self._steadied(found.boxes)
+        people, odds = self._without_borrowed_motion(found.boxes, odds)
+        people = self._steadied(people)
         self._remember(people[odds >= STILL_THERE])
         self._until_sweep = SWEEP if sweeping else self._until_sweep - (1 if len(patches) else QUIET)
         is_settled = not (len(patches) or self._ages.any())
@@ -100,8 +103,16 @@ class FixedCamera:
             self._background.changed(people) >= MOVING, odds + credit, np.where(believed, odds, -np.inf)
         )
 
+    @staticmethod
+    def _without_borrowed_motion(people: Boxes, odds: Floats) -> tuple[Boxes, Floats]:
+        """A box on a sure person, or across two, changes only because they move."""
+        shared = np.tril(boxes.intersections(people, people[odds > STILL_THERE]), -1).sum(axis=1)
+        odds = odds - UNEARNED * np.interp(shared / boxes.areas(people), [CROWDED, 1], [0, 1])
+        order = np.argsort(-odds, kind="stable")
+        return people[order], odds[order]
+
     def _steadied(self, people: Boxes) -> Boxes:
-        """Each box drawn a little toward the same person's in the last frame, which damps its jitter."""
+        """Each box's size drawn toward the same person's last, which damps jitter. Its centre would lag."""
         last = self._people[self._ages == 0]
         if not (len(last) and len(people)):
             return people
@@ -109,7 +120,8 @@ class FixedCamera:
         # People come best first, so a duplicate never takes a better box's past.
         paired = overlaps & (overlaps.cumsum(axis=0) == 1)
         paired &= paired.sum(axis=1, keepdims=True) == 1
-        return people + STEADYING * (paired @ last - paired.any(axis=1, keepdims=True) * people)
+        pull = paired @ last - paired.any(axis=1, keepdims=True) * people
+        return people + STEADYING * (pull - pull[:, [2, 3, 0, 1]]) / 2
 
     def _remember(self, people: Boxes) -> None:
         missing = (self._ages < MEMORY) & ~(boxes.iou(self._people, people) > 0.2).any(axis=1)
