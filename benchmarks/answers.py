@@ -46,7 +46,9 @@ def true_crossings(feet: list[Floats]) -> Integers:
 
 def idf1(frames: Iterable[Frame]) -> str:
     """By the `trackers` package, which follows TrackEval."""
-    rows = (FORMATS["mot"].text(Result("", frame.number, (0, 0), frame.detections)) for frame in frames)
+    rows = (
+        FORMATS["mot"].layout.text(Result("", frame.number, (0, 0), frame.detections)) for frame in frames
+    )
     # The file's last columns are world coordinates, where the evaluator expects a flag and a class.
     labels = np.loadtxt(data() / "pets/gt.txt", delimiter=",")[:, :9]
     labels[:, 6:] = 1

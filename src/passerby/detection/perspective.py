@@ -14,6 +14,7 @@ from passerby.detection.areas import Areas, size_steps
 TOLERANCE = 1.5  # a child is about this much shorter than the adults around them
 LEAST_SLOPE, UPRIGHT = 0.02, 0.65  # the latter is a width : height
 MOST_FITTED = 1000
+INSET = np.array([0.45, -0.45])  # of their size
 REACH = 1.25  # a level finds people this factor outside the sizes that it answers for
 
 
@@ -59,7 +60,9 @@ class Perspective:
 
     def narrowed(self, patches: Areas, rows: int) -> Areas:
         """The same patches, each for the sizes that people have there."""
-        expected, slack = self.intercept * rows + self.slope * patches.boxes[:, 1::2], self.tolerance / REACH
+        # A patch holds whole people, so their centres lie well inside its top and bottom.
+        expected = (self.intercept * rows + self.slope * patches.boxes[:, 1::2]) * (1 + self.slope * INSET)
+        slack = self.tolerance / REACH
         least = np.maximum(patches.least, expected.min(axis=1) / slack)
         most = np.minimum(patches.most, expected.max(axis=1) * slack)
         kept = least <= most * REACH

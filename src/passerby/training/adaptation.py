@@ -36,6 +36,7 @@ from passerby.training.teachers import OtherTeacher, OwnTeacher, Teacher
 LIVE_FRAMES = 3000  # watched of a source that never ends
 LEAST_PEOPLE, LEAST_FRAMES = 30, 20
 HELD_OUT, MOST_SHOWN = 0.2, 100  # a share of the frames; and how many the page compares
+NEAR_COPIES = 5  # so many neighbouring views of a person teach about as much as one
 FRAMES_A_PERCENT = 700  # watching so many takes about a hundredth as long as the rest
 TEACHERS_OVERLAP = 0.4  # the most that is asked of a box, since the teacher's own are a little off
 
@@ -62,7 +63,7 @@ def _recipe(start: Model, labels: Labels, low: float, effort: float, seed: int) 
     columns, rows = Source(labels).sizes[0]
     return Recipe.after(
         start,
-        dense=Schedule.fine_tuning(200 * effort),
+        dense=Schedule.fine_tuning(labels.people // NEAR_COPIES, effort),
         augmentation=Augmentation.for_one_camera(labels.all_people, low),
         settings=replace(start.settings, perspective=Perspective.fitted(labels.all_people, rows, columns)),
         heights=(low, math.inf),

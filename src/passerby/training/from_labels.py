@@ -76,12 +76,11 @@ def _recipe(source: Source, start: Model, settings: Settings, both_polarities: b
     augmentation = replace(
         Augmentation.for_one_camera(source.labels.all_people, low), inverted=0.5 * both_polarities
     )
-    effort *= float(np.clip(math.sqrt(source.labels.people / 1000), 0.4, 1))
     # Pictures that do not fit in memory take turns there.
     rounds = min(math.ceil(3 * np.prod(source.sizes, axis=1).sum() / Recipe.memory), 8)
     return Recipe.after(
         start,
-        dense=Schedule.fine_tuning(500 * effort, rounds),
+        dense=Schedule.fine_tuning(source.labels.people, effort, rounds),
         augmentation=augmentation,
         settings=settings,
         heights=(low, high),

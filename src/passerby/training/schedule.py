@@ -18,15 +18,12 @@ class Schedule:
     checks: int = 2  # times that it is scored on held-out pictures
 
     @classmethod
-    def fine_tuning(cls, steps: float, rounds: int = 1) -> Self:
-        """A short, gentle course for a network that knows people already."""
+    def fine_tuning(cls, people: int, effort: float, rounds: int = 1) -> Self:
+        """A short course for a network that knows people already. The fewer it is shown, the gentler."""
+        plenty = min(max(math.sqrt(people / 1000), 0.3), 1)
+        steps = math.ceil(500 * plenty * effort)
         return cls(
-            math.ceil(steps),
-            learning_rate=0.004,
-            weight_decay=0,
-            crops=8,
-            round=math.ceil(steps / rounds),
-            kept=0.5,
+            steps, 0.005 * plenty, 0, crops=8, round=math.ceil(steps / rounds), kept=0.3 + 0.25 * plenty
         )
 
     def rate(self, step: int) -> float:
