@@ -106,9 +106,10 @@ class Network:
             return {}
         pixels = pixels_of(top, left, bottom - top, right - left).view(np.int32)
         values = kernels.forward(plan, weights, affines, stored, computed, pixels, _GREY_PIXEL)
+        corners = (computed[self._rows[name], :2].tolist() for name in self.graph.outputs)
         return {
-            name: Output(*computed[self._rows[name], :2].tolist(), own.view(np.float32))
-            for name, own in zip(self.graph.outputs, values, strict=True)
+            name: Output(top, left, own.view(np.float32))
+            for name, (top, left), own in zip(self.graph.outputs, corners, values, strict=True)
             if own.size
         }
 

@@ -19,12 +19,11 @@ from passerby.detection.perspective import Perspective
 from passerby.detections import Frame
 from passerby.errors import PasserbyError
 from passerby.evaluation.differences import write_differences
-from passerby.evaluation.scoring import Evaluation
 from passerby.evaluation.verdict import Verdict
 from passerby.io.addresses import as_source, is_stream, is_webcam, public_name
 from passerby.io.video import count_frames, read_frames
 from passerby.io.view import AS_STORED, View
-from passerby.labels import Labels, held_out
+from passerby.labels import LabelledImage, Labels, held_out
 from passerby.training import footage, labelling, tuning
 from passerby.training.data.augmentation import Augmentation
 from passerby.training.data.sources import Data, Source
@@ -59,16 +58,18 @@ def _require_people(labels: Labels, name: str) -> int:
     return peopled
 
 
-def _recipe(start: Model, labels: Labels, low: float, effort: float, seed: int) -> Recipe:
+def _in_perspective(labels: Labels) -> tuple[Labels, Perspective | None]:
+    """A box of the wrong size for its row is most often two people, or half of one, so it is ignored."""
     columns, rows = Source(labels).sizes[0]
-    return Recipe.after(
-        start,
-        dense=Schedule.fine_tuning(labels.people // NEAR_COPIES, effort),
-        augmentation=Augmentation.for_one_camera(labels.all_people, low),
-        settings=replace(start.settings, perspective=Perspective.fitted(labels.all_people, rows, columns)),
-        heights=(low, math.inf),
-        seed=seed,
-    )
+    perspective = Perspective.fitted(labels.all_people, rows, columns)
+
+    def sifted(image: LabelledImage) -> LabelledImage:
+        fits = perspective.fits(image.people, rows) if perspective else np.ones(len(image.people), bool)
+        return replace(
+            image, people=image.people[fits], ignored=np.vstack([image.ignored, image.people[~fits]])
+        )
+
+    return labels.subset(map(sifted, labels.images)), perspective
 
 
 def adapt(
@@ -124,18 +125,23 @@ def adapt(
         labels = Labels(labelling.labelled(runs, own, low, 1 if teacher else threads, advance), Path(name))
         peopled = _require_people(labels, name)
 
+        labels, perspective = _in_perspective(labels)
         training, unseen = held_out(labels, HELD_OUT)
-        recipe = _recipe(start, labels, low, effort, seed)
+        recipe = Recipe.after(
+            start,
+            dense=Schedule.fine_tuning(labels.people // NEAR_COPIES, effort),
+            augmentation=Augmentation.for_one_camera(labels.all_people, low),
+            settings=replace(start.settings, perspective=perspective),
+            heights=(low, math.inf),
+            seed=seed,
+        )
         adapted = build(Data([Source(training)]), recipe, threads, learning, start=start)
         judging.stage("Comparing", 1)
-        iou = min(tuning.overlap_for(labels), TEACHERS_OVERLAP)
-
-        def scored(model: Model, labels: Labels) -> Evaluation:
-            return tuning.scored(model, labels, recipe.heights, iou, threads)
-
+        scored = tuning.scorer(recipe.heights, min(tuning.overlap_for(labels), TEACHERS_OVERLAP), threads)
+        adapted = tuning.with_stages_that_help(adapted, start, training, scored)
         new, old = scored(adapted, unseen), scored(start, unseen)
         if report:
-            shown = labels.subset(labels.images[:: len(labels.images) // MOST_SHOWN + 1])
+            shown = tuning.sample(labels, MOST_SHOWN)
             verdict = Verdict.of(new, old).told("The new model", "the old one")
             write_differences(scored(adapted, shown), scored(start, shown), name, verdict, report)
     data = f"{Path(name).name}: {labels.people} model-labelled views of people in {peopled} frames"

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -21,6 +22,8 @@ from passerby.workers import available_cores
 log = logging.getLogger(__name__)
 
 SMALL = 40  # below this typical size, a pixel or two of error spoils an overlap of 0.5
+TRIED_ON, WORTHWHILE = 40, 0.005  # training images; and a gain in average precision on them
+Scorer = Callable[[Model, Labels], Evaluation]
 Start = Model | str | os.PathLike[str] | None
 
 
@@ -40,11 +43,26 @@ def checked(model: Start, effort: float, seed: int, threads: int | None) -> tupl
     return start, threads or available_cores()
 
 
-def scored(
-    model: Model, labels: Labels, heights: tuple[float, float], iou: float, threads: int
-) -> Evaluation:
-    detector = Detector(model, min_height=heights[0], max_height=heights[1], threshold=0, threads=1)
-    return evaluate(labels, dict(detected(labels, detector, workers=threads)), iou=iou)
+def scorer(heights: tuple[float, float], iou: float, threads: int) -> Scorer:
+    def score(model: Model, labels: Labels) -> Evaluation:
+        detector = Detector(model, min_height=heights[0], max_height=heights[1], threshold=0, threads=1)
+        return evaluate(labels, dict(detected(labels, detector, workers=threads)), iou=iou)
+
+    return score
+
+
+def with_stages_that_help(model: Model, start: Model, training: Labels, score: Scorer) -> Model:
+    """The old rescorer and cascade cost time, and a network that has learned its camera seldom needs them."""
+    whole, some = replace(model, rescorer=start.rescorer, cascade=start.cascade), sample(training, TRIED_ON)
+    gain = score(whole, some).average_precision - score(model, some).average_precision
+    return whole if gain > WORTHWHILE else model
+
+
+def sample(labels: Labels, most: int) -> Labels:
+    """Evenly spaced images, some of them with people."""
+    step = len(labels.images) // most + 1
+    first = next(index for index, image in enumerate(labels.images) if len(image.people))
+    return labels.subset(labels.images[first % step :: step])
 
 
 def overlap_for(labels: Labels) -> float:
