@@ -65,14 +65,17 @@ def precisions(model: Model | None = None, change: Change = np.asarray) -> list[
 
 
 def scenes() -> Table:
+    shares: list[float] = []
+
     def row(scene: Scene) -> list[str]:
         found = searched(scene, for_curves(scene))
-        figures = (f"{100 * share:.1f}" for share in (precision(scene, found), scored(scene, found).lamr))
+        shares.append(precision(scene, found))
+        figures = (f"{100 * share:.1f}" for share in (shares[-1], scored(scene, found).lamr))
         fixed = f"{100 * on_video(scene, for_curves(scene)).lamr:.1f}" if scene.video else ""
         return [f"`{scene.folder}`", *figures, fixed]
 
     rows = [row(scene) for scene in SCENES]
-    mean = ["**Mean**", f"**{np.mean([float(each[1]) for each in rows]):.1f}**", "", ""]
+    mean = ["**Mean**", f"**{100 * np.mean(shares):.1f}**", "", ""]
     heading = ["Scene", "Average precision, %", "Log-average miss rate, %", "The same with `--fixed-camera`"]
     return [heading, *rows, mean, row(THERMAL)]
 

@@ -176,7 +176,7 @@ def threads() -> Table:
             "A video of 795 frames (command)": partial(detect, data() / NEAR.video),
         }
         times = {
-            name: [seconds(partial(run, count), 7 if "API" in name else 1) for count in (1, 2)]
+            name: [seconds(partial(run, count), 7 if "API" in name else 2) for count in (1, 2)]
             for name, run in work.items()
         }
     rows = (

@@ -45,7 +45,8 @@ class Verdict:
         ]
         gain, sureness, margin = new.average_precision - old.average_precision, 0.5, 1.0
         if count > 1:
-            error = max(math.sqrt((count - 1) * np.var(gains)), 1e-9)
+            # A few parts can agree by chance, so the error is at least that of a count of people.
+            error = math.sqrt(max((count - 1) * np.var(gains), abs(gain) / new.people, 1e-18))
             sureness = float(stdtr(count - 1, abs(gain) / error))
             margin = min(float(stdtrit(count - 1, 0.95)) * error, 1.0)
         word = SAME if abs(gain) < LEAST_GAIN or sureness < SURE_ENOUGH else BETTER if gain > 0 else WORSE

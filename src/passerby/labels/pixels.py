@@ -12,7 +12,6 @@ from PIL import Image
 from passerby.arrays import Pixels
 from passerby.detections import Frame
 from passerby.errors import PasserbyError
-from passerby.io.video import read_frames
 from passerby.labels.parsing import json_of
 
 
@@ -46,6 +45,8 @@ class VideoCursor:
 
     def read(self, path: Path, number: int) -> Pixels:
         if self._frames is None or path != self._path or number <= self._number:
+            from passerby.io.video import read_frames  # PyAV is slow to import, and stills need none
+
             self.close()
             self._path, self._frames, self._number = path, read_frames(path), 0
         for frame in self._frames:

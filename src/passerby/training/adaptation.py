@@ -138,10 +138,9 @@ def adapt(
         adapted = build(Data([Source(training)]), recipe, threads, learning, start=start)
         judging.stage("Comparing", 1)
         scored = tuning.scorer(recipe.heights, min(tuning.overlap_for(labels), TEACHERS_OVERLAP), threads)
-        adapted = tuning.with_stages_that_help(adapted, start, training, scored)
-        new, old = scored(adapted, unseen), scored(start, unseen)
+        adapted, new, old = tuning.leanest(adapted, start, unseen, scored)
         if report:
-            shown = tuning.sample(labels, MOST_SHOWN)
+            shown = labels.subset(labels.images[:: len(labels.images) // MOST_SHOWN + 1])
             verdict = Verdict.of(new, old).told("The new model", "the old one")
             write_differences(scored(adapted, shown), scored(start, shown), name, verdict, report)
     data = f"{Path(name).name}: {labels.people} model-labelled views of people in {peopled} frames"

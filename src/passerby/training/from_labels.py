@@ -144,6 +144,5 @@ def train(
     trained = build(Data([training], [unseen]), recipe, threads, learning, start=start, checkpoint=checkpoint)
     judging.stage("Comparing", 1)
     score = tuning.scorer(recipe.heights, tuning.overlap_for(labels), threads)
-    trained = tuning.with_stages_that_help(trained, start, training.labels, score)
-    new, old = score(trained, unseen.labels), score(start, unseen.labels)
+    trained, new, old = tuning.leanest(trained, start, unseen.labels, score)
     return tuning.judged(trained, start, new, old, f"{labels.source.name} ({labels.summary()})")

@@ -22,7 +22,6 @@ from passerby.workers import available_cores
 log = logging.getLogger(__name__)
 
 SMALL = 40  # below this typical size, a pixel or two of error spoils an overlap of 0.5
-TRIED_ON, WORTHWHILE = 40, 0.005  # training images; and a gain in average precision on them
 Scorer = Callable[[Model, Labels], Evaluation]
 Start = Model | str | os.PathLike[str] | None
 
@@ -51,18 +50,16 @@ def scorer(heights: tuple[float, float], iou: float, threads: int) -> Scorer:
     return score
 
 
-def with_stages_that_help(model: Model, start: Model, training: Labels, score: Scorer) -> Model:
-    """The old rescorer and cascade cost time, and a network that has learned its camera seldom needs them."""
-    whole, some = replace(model, rescorer=start.rescorer, cascade=start.cascade), sample(training, TRIED_ON)
-    gain = score(whole, some).average_precision - score(model, some).average_precision
-    return whole if gain > WORTHWHILE else model
-
-
-def sample(labels: Labels, most: int) -> Labels:
-    """Evenly spaced images, some of them with people."""
-    step = len(labels.images) // most + 1
-    first = next(index for index, image in enumerate(labels.images) if len(image.people))
-    return labels.subset(labels.images[first % step :: step])
+def leanest(
+    model: Model, start: Model, unseen: Labels, score: Scorer
+) -> tuple[Model, Evaluation, Evaluation]:
+    """The model, its evaluation and that of `start`. Savings are undone while they leave it worse."""
+    whole, old = replace(model, rescorer=start.rescorer, cascade=start.cascade), score(start, unseen)
+    everywhere = replace(whole, settings=replace(whole.settings, perspective=None))
+    for chosen in (model, whole, everywhere):
+        if Verdict.of(new := score(chosen, unseen), old).word != WORSE:
+            break
+    return chosen, new, old
 
 
 def overlap_for(labels: Labels) -> float:
