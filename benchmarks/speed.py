@@ -173,10 +173,13 @@ def threads() -> Table:
                 large
             ),
             f"A folder of {index + 1} JPEG files (command)": partial(detect, folder),
-            "A video of 795 frames (command)": partial(detect, data() / NEAR.video),
+            "A video of 795 frames (API)": lambda count: exhaust(
+                Detector(threads=count).detect_video(data() / NEAR.video)
+            ),
+            "The same video (command)": partial(detect, data() / NEAR.video),
         }
         times = {
-            name: [seconds(partial(run, count), 7 if "API" in name else 2) for count in (1, 2)]
+            name: [seconds(partial(run, count), 7 if "4K" in name else 2) for count in (1, 2)]
             for name, run in work.items()
         }
     rows = (

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from passerby.detection.perspective import Perspective
 
-ANY_ODDS = (-1e9, 1e9)
-
 
 @dataclass(frozen=True)
 class Settings:
