@@ -1,10 +1,11 @@
 """The page on which a scene is drawn."""
 
 from passerby.answers import pictures
-from passerby.answers.pages import data_address, render
+from passerby.answers.pages import render
 from passerby.answers.scene import Scene
 from passerby.arrays import Pixels
 from passerby.io.drawing import COLOURS
+from passerby.io.pages import data_address
 
 
 def drawing_page(pixels: Pixels, scene: Scene, source: str, output: str) -> bytes:

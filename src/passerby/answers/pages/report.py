@@ -11,9 +11,10 @@ from scipy.ndimage import gaussian_filter
 from passerby.answers import overlay
 from passerby.answers.clocks import has_date, moment
 from passerby.answers.counts import Counts
-from passerby.answers.pages import charts, data_address, render
+from passerby.answers.pages import charts, render
 from passerby.arrays import Floats
 from passerby.io.addresses import is_stream
+from passerby.io.pages import data_address
 
 _HEAT = np.array(
     [(60, 40, 190, 0), (150, 40, 170, 150), (240, 80, 60, 200), (255, 170, 30, 225), (255, 250, 170, 240)]
